@@ -1,0 +1,197 @@
+"""Reading FILE and FILE:NAME, whatever the format."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from sigsift.atomic import PathLike
+from sigsift.checks import require_within
+from sigsift.errors import InputError
+from sigsift.io.signal import Signal, as_signal, join_channels
+
+if TYPE_CHECKING:
+    from sigsift.io.tables import Table
+
+AUDIO = {".wav", ".flac", ".aif", ".aiff", ".ogg", ".mp3", ".w64", ".rf64", ".caf", ".au"}
+ARRAYS = {".mat", ".npy", ".npz"}
+SHEETS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
+_RATE = re.compile(r"fs|sr|srate|rate|sampl(e|ing)_?(rate|freq(uency)?)", re.IGNORECASE)
+_NUMBERS = re.compile(r"\d+(,\d+)*", re.ASCII)
+
+
+def read_signal(spec: PathLike) -> tuple[np.ndarray, float | None]:
+    """The samples of FILE or FILE:NAME, (n,) or (n, channels), and their rate if the file gives one."""
+    (signal,) = open_signals([spec])
+    samples = signal.read()
+    return samples[:, 0] if signal.n_channels == 1 else samples, signal.rate
+
+
+def open_signals(specs: Sequence[PathLike], rate: float | None = None) -> list[Signal]:
+    """Open each FILE or FILE:NAME, parsing each file once. `rate` applies to all but audio."""
+    if rate is not None:
+        require_within(rate, "the sample rate", "(0, inf)")
+    places = [_split(str(spec)) for spec in specs]
+    files = {path: _open(path, [name for p, name in places if p == path]) for path in dict(places)}
+    signals = []
+    for spec, (path, name) in zip(specs, places, strict=True):
+        signal = _select(files[path], name, str(spec), path)
+        if rate and signal.is_audio and rate != signal.rate:
+            raise InputError(f"{path}: is sampled at {signal.rate:g} Hz, not at the {rate:g} Hz given")
+        signals.append(replace(signal, name=str(spec), paths=(path,), rate=rate or signal.rate))
+    return signals
+
+
+def read_arrays(path: PathLike, wanted: Callable[[str], bool] = lambda name: True) -> dict[str, np.ndarray]:
+    """The numeric arrays of a MAT, npz or npy file, by name and in the shapes they were saved in."""
+    path = Path(path)
+    with _reading(path):
+        if path.suffix.lower() == ".mat":
+            from sigsift.io.matlab import read_matlab
+
+            return read_matlab(path, wanted)
+        with path.open("rb") as file:
+            if file.read(2) not in (b"PK", b"\x93N"):
+                raise InputError("is not a file that numpy saved")
+        contents = np.load(path, mmap_mode="r", allow_pickle=False)
+        if isinstance(contents, np.ndarray):
+            return {path.stem: contents} if contents.dtype.kind in "biufc" else {}
+        with contents:
+            arrays = {name: np.asarray(contents[name]) for name in contents.files if wanted(name)}
+        return {name: array for name, array in arrays.items() if array.dtype.kind in "biufc"}
+
+
+def describe(path: PathLike) -> dict[str, Any]:
+    """What a file holds: its kind, and the name, shape, type and rate of each part."""
+    path, _ = _split(str(path))
+    contents = _open(path, [""])
+    if isinstance(contents, Signal):
+        shape = [contents.n_samples, contents.n_channels]
+        return {"kind": "audio", "contents": [{"name": "", "shape": shape, "rate": contents.rate}]}
+    if path.suffix.lower() in ARRAYS:
+        parts = [{"name": k, "shape": list(a.shape), "type": a.dtype.name} for k, a in contents.items()]
+        return {"kind": "arrays", "contents": parts}
+    parts = [
+        {"name": name, "shape": list(table.cells.shape), "rate": table.rate, "columns": table.names}
+        for name, table in contents.items()
+    ]
+    return {"kind": "table", "contents": parts}
+
+
+def _split(spec: str) -> tuple[Path, str]:
+    """Both halves may hold colons, so the file is the longest start that exists."""
+    for end in [len(spec), *(i for i in reversed(range(len(spec))) if spec[i] == ":")]:
+        if (path := Path(spec[:end]).expanduser()).is_file():
+            return path, spec[end + 1 :].strip()
+    cause = "is a folder or a pipe, not a file" if Path(spec).exists() else "no such file"
+    raise InputError(f"{re.sub(r'(?<=..):.*', '', spec)}: {cause}")
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    """Name the file in any failure. Parsers raise all sorts of exceptions on damaged files."""
+    try:
+        if not path.stat().st_size:
+            raise InputError("is empty")
+        yield
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
+    except Exception as error:
+        cause = getattr(error, "strerror", None) or f"damaged, or not what its extension says ({error})"
+        raise InputError(f"{path}: cannot be read: {cause}") from error
+
+
+def _open(path: Path, names: list[str]) -> Any:
+    """A Signal for audio; otherwise the file's arrays or tables, by name."""
+    suffix = path.suffix.lower()
+    if suffix in AUDIO:
+        from sigsift.io.audio import open_audio
+
+        return open_audio(path)
+    if suffix in ARRAYS:
+        # A workspace may be huge, so try just the variables that were asked for.
+        roots = {re.split(r"[:.({]", name)[0].casefold() for name in names}
+        if all(root.isidentifier() for root in roots):
+            arrays = read_arrays(path, lambda name: name.casefold() in roots or bool(_RATE.fullmatch(name)))
+            if all(_lookup(arrays, name.partition(":")[0]) for name in names):
+                return arrays
+        return read_arrays(path)
+    from sigsift.io import tables
+
+    with _reading(path):
+        return tables.read_sheets(path) if suffix in SHEETS else {"": tables.read_text_table(path)}
+
+
+def _lookup(parts: dict[str, Any], name: str) -> str | None:
+    alike = [key for key in parts if key and key.casefold() == name.casefold()]
+    return name if name and name in parts else alike[0] if len(alike) == 1 else None
+
+
+def _select(contents: Any, name: str, spec: str, path: Path) -> Signal:
+    if isinstance(contents, Signal):
+        return _channels(contents, name, path)
+    head, _, rest = name.partition(":")
+    if path.suffix.lower() in ARRAYS:
+        key = _lookup(contents, head)
+        signals = [k for k, array in contents.items() if array.size > 1]
+        if key is None and (len(signals) != 1 or (name and not _NUMBERS.fullmatch(name))):
+            problem = f"has no numeric array {head!r}" if name else "name an array, as in FILE:NAME"
+            raise InputError(f"{path}: {problem}; it holds {_listing(list(contents))}")
+        key, rest = (signals[0], name) if key is None else (key, rest)
+        return _channels(_array_signal(contents, key, spec), rest, path)
+    if (key := _lookup(contents, head)) and (rest or contents[key].find(name) is None):
+        return _table_signal(contents[key], rest, spec)
+    tables = list(contents.values())
+    named = [table for table in tables if table.find(name) is not None] or tables
+    if len(named) > 1:
+        raise InputError(f"{path}: name a sheet, as in FILE:SHEET:COLUMN; it has {_listing(list(contents))}")
+    return _table_signal(named[0], name, spec)
+
+
+def _listing(names: list[str]) -> str:
+    return ", ".join(names[:20]) + (", ..." if len(names) > 20 else "") or "no numeric arrays"
+
+
+def _array_signal(arrays: dict[str, np.ndarray], key: str, spec: str) -> Signal:
+    """Time runs along the longer side, so rows and columns both work."""
+    array = np.atleast_1d(arrays[key].squeeze())
+    if array.ndim > 2 or not array.size:
+        raise InputError(f"{spec}: has shape {arrays[key].shape}; a signal is a vector or a matrix")
+    rates = {
+        name.rpartition(".")[0]: float(value.real.item())
+        for name, value in arrays.items()
+        if _RATE.fullmatch(name.rpartition(".")[2]) and value.size == 1 and 0 < value.real.item() < np.inf
+    }
+    rate = rates.get(key.rpartition(".")[0], rates.get(""))
+    return as_signal(array.T if array.shape[0] < array.shape[-1] else array, spec, rate)
+
+
+def _channels(signal: Signal, name: str, path: Path) -> Signal:
+    if not name:
+        return signal
+    chosen = [int(part) for part in name.split(",")] if _NUMBERS.fullmatch(name) else []
+    if not chosen or max(chosen) >= signal.n_channels:
+        raise InputError(f"{path}: has no channel {name!r}; its channels are 0 to {signal.n_channels - 1}")
+    return replace(signal, n_channels=len(chosen), fetch=lambda *span: signal.fetch(*span)[:, chosen])
+
+
+def _table_signal(table: "Table", name: str, spec: str) -> Signal:
+    everything = table.labels(range(min(table.cells.width, 40)))
+    if not name:
+        columns = table.signal_columns()
+        if len(columns) > 1:
+            raise InputError(f"{table.name}: name a column, as in FILE:NAME; it has {everything}")
+    else:
+        columns = []
+        for part in [name] if table.find(name) is not None else name.split(","):
+            column = table.find(part)
+            if column is None and _NUMBERS.fullmatch(part.strip()) and int(part) < table.cells.width:
+                column = int(part)
+            if column is None:
+                raise InputError(f"{table.name}: has no column {part!r}; it has {everything}")
+            columns.append(column)
+    return join_channels([as_signal(table.numbers(i), spec, table.rate) for i in columns], spec, table.rate)
