@@ -1,0 +1,135 @@
+"""The one streaming loop that runs every filter."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from sigsift.filters.levels import COUNT, FAILING, Chunk, check_output, level_at, measure
+from sigsift.jit import compiled, inline, named_after
+from sigsift.simd import add as add_vectors
+from sigsift.simd import clear, copy, correlate, lanes, load, padded, store, sum_of_squares
+
+CHUNK = 512  # samples handled at a time: few enough to stay in the first-level cache
+DONE = -1
+
+Settings = tuple[float, ...]
+# rule(chunk, weights, work, settings) fills chunk.output and learns from chunk.desired.
+Rule = Callable[..., None]
+
+
+def sample_rule(update: Callable[..., Any]) -> Rule:
+    """Make a rule of `update(weights, u, desired, level, work, settings) -> output`, run once a sample.
+
+    `u` is the regressor and `weights` is in the same order, oldest sample first. `work` is the
+    rule's own state and starts as zeros. The output is the one from before the update.
+    """
+    inline(update)
+
+    @inline
+    @named_after(update)
+    def each_sample(chunk: Chunk, weights: np.ndarray, work: np.ndarray, settings: Settings) -> None:
+        for i in range(len(chunk.desired)):
+            u, level = chunk.line[i * chunk.stride :][: chunk.size], level_at(chunk, i)
+            chunk.output[i] = update(weights[: chunk.size], u, chunk.desired[i], level, work, settings)
+
+    return each_sample
+
+
+@inline
+def copy_weights(target: np.ndarray, weights: np.ndarray, work: np.ndarray) -> None:
+    copy(target, weights[: len(target)])
+
+
+def make_driver(rule: Rule, read_weights: Callable[..., None]) -> Callable[..., int]:
+    """Compile the loop around a rule. It returns DONE, or the index of the sample at which it failed.
+
+    It works on copies of the state and keeps them only on success.
+    """
+
+    @compiled
+    @named_after(rule)
+    def drive(
+        x: np.ndarray,
+        desired: np.ndarray,
+        output: np.ndarray,
+        error: np.ndarray,
+        records: np.ndarray,
+        record_every: int,
+        kept_weights: np.ndarray,
+        history: np.ndarray,
+        kept_work: np.ndarray,
+        kept_levels: np.ndarray,
+        settings: Settings,
+        guard: bool,
+        restart: bool,
+        runaway: float,
+    ) -> int:
+        size, past = len(kept_weights), len(history)
+        stride, longest = size - past, min(len(desired), CHUNK)
+        # Both are padded, so that rules can use whole vectors up to their ends.
+        weights = np.zeros(padded(size, x), x.dtype)
+        line = np.zeros(past + longest * stride + 3 * lanes(x), x.dtype)
+        spare = np.empty(len(weights), x.dtype)
+        gauges = np.empty((3, longest))
+        work, levels = kept_work.copy(), kept_levels.copy()
+        copy(weights, kept_weights)
+        copy(line, history)
+
+        done = recorded = 0
+        while done < len(desired):
+            # Chunks end at fixed sample numbers, so results do not depend on how the signal is cut.
+            start = int(levels[COUNT])
+            count = min(len(desired) - done, CHUNK - start % CHUNK)
+            if record_every:
+                count = min(count, record_every - start % record_every)
+            end = done + count
+            copy(line[past:], x[done * stride : end * stride])
+            energy, norm, power = gauges[0], gauges[1], gauges[2]
+            chunk = Chunk(
+                line, size, stride, start, desired[done:end], output[done:end], energy, norm, power, spare
+            )
+            if not measure(chunk, levels, guard):
+                return done
+            rule(chunk, weights, work, settings)
+            failed = check_output(chunk, error[done:end], levels, guard, runaway)
+            if failed >= 0:
+                return done + failed
+            if restart and levels[FAILING] and (start + count) % CHUNK == 0:
+                clear(weights)
+                clear(work)
+            if record_every and (start + count) % record_every == 0:
+                read_weights(records[recorded * size : (recorded + 1) * size], weights, work)
+                recorded += 1
+            copy(spare, line[count * stride :][:past])
+            copy(line, spare[:past])
+            levels[COUNT] += count
+            done = end
+
+        if not np.isfinite(sum_of_squares(weights)):
+            return done - 1
+        copy(kept_weights, weights[:size])
+        copy(history, line[:past])
+        copy(kept_work, work)
+        copy(kept_levels, levels)
+        return DONE
+
+    return drive
+
+
+@compiled
+def convolve(x: np.ndarray, weights: np.ndarray, output: np.ndarray) -> None:
+    """Filter x, (n, channels), from rest with fixed weights, (taps, channels), newest tap first."""
+    past, piece = len(weights) - 1, 8 * CHUNK
+    taps = np.zeros(padded(past + 1, x), x.dtype)
+    line = np.zeros(len(taps) + piece + lanes(x), x.dtype)
+    total = np.zeros(piece, x.dtype)
+    for start in range(0, len(x), piece):
+        count, missing = min(piece, len(x) - start), max(past - start, 0)
+        clear(total)
+        for channel in range(x.shape[1]):
+            copy(taps, weights[::-1, channel])
+            copy(line[missing:], x[start - past + missing : start + count, channel])
+            for i in range(0, count, lanes(x)):
+                store(total, i, add_vectors(load(total, i), correlate(taps, line, i)))
+        copy(output[start:], total[:count])

@@ -1,0 +1,111 @@
+"""Modelling an unknown system from its input and output."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from sigsift.errors import InputError
+from sigsift.filters.base import AdaptiveFilter
+from sigsift.filters.plan import Progress, Signals, length_note, line_up, loudest_excerpt, make_plan
+from sigsift.io.signal import BLOCK, Signal, as_signal
+from sigsift.metrics import decibels, energy
+
+CURVE_POINTS = 500
+TRACK_COST = 2e8  # the lattice spends n_taps² operations on each record of its weights
+
+
+@dataclass(frozen=True, eq=False)
+class Identification:
+    filter: AdaptiveFilter
+    nmse_db: float  # a priori error over the last quarter, relative to the desired signal
+    wiener_nmse_db: float | None  # the same for the best fixed filter, on held-out samples
+    offset: complex  # the constant in the desired signal that the weights do not explain
+    n_samples: int
+    learning_curve: np.ndarray  # mean |error|² of equal stretches
+    weight_history: np.ndarray  # the weights after every `record_every` samples
+    record_every: int
+    notes: list[str]
+
+    @property
+    def weights(self) -> np.ndarray:
+        return self.filter.weights
+
+
+def identify(
+    x: Signals,
+    d: Signal | ArrayLike,
+    n_taps: int | None = None,
+    filter: str | None = None,
+    *,
+    progress: Progress | None = None,
+    **settings: Any,
+) -> Identification:
+    """Find the filter that turns x into d. Each is an array or an opened file; the longer is cut.
+
+    n_taps: by default, chosen on held-out samples.
+    filter: a name from `FILTERS`. By default, least squares over the whole signal.
+    progress: called with the share of the work done.
+    settings: for the filter, such as `forgetting` or `step_size`.
+
+    >>> x = np.random.default_rng(0).standard_normal(1000)
+    >>> identify(x, np.convolve(x, [0.5, -0.3, 0.1])).weights.round(6)
+    array([ 0.5, -0.3,  0.1])
+    """
+    desired = as_signal(d, "d")
+    if desired.n_channels > 1:
+        raise InputError(f"{desired.name}: has {desired.n_channels} channels; choose one, as in FILE:0")
+    source, notes = line_up(x, "x", desired.name, desired.rate)
+    n = min(source.n_samples, desired.n_samples)
+    if n_taps is not None and n_taps > n:
+        raise InputError(f"{desired.name}: {n:,} samples cannot determine {n_taps:,} taps")
+    span = loudest_excerpt(source, n)
+    plan = make_plan(source.read(*span), desired.read(*span)[:, 0], n_taps, desired.name)
+    notes += plan.notes + length_note(source, desired, plan.n_taps, f"the first {n:,} were used")
+    model = plan.make_filter(filter, settings, forgetting=1.0, sample_rate=desired.rate or source.rate)
+
+    stretch = -(-n // CURVE_POINTS)
+    record_every = -(-n // int(np.clip(TRACK_COST / plan.n_taps**2, 4, CURVE_POINTS)))
+    curve, history = np.zeros(-(-n // stretch)), []
+    last_error = last_desired = 0.0
+    for start, stop in replace(desired, n_samples=n).spans(BLOCK):
+        inputs = source.read(start, stop) - plan.input_offset
+        target = desired.read(start, stop)[:, 0] - plan.desired_offset
+        if start == 0 and plan.fixed:
+            _start_from_rest(inputs, target, plan.fixed.weights)
+        result = model.process(inputs if source.n_channels > 1 else inputs[:, 0], target, record_every)
+        curve += np.bincount(np.arange(start, stop) // stretch, np.abs(result.error) ** 2, len(curve))
+        history.append(result.weight_history)
+        late = slice(max(3 * n // 4 - start, 0), None)
+        last_error, last_desired = (
+            last_error + energy(result.error[late]),
+            last_desired + energy(target[late]),
+        )
+        if progress:
+            progress(stop / n)
+
+    gains = model.weights.reshape(plan.n_taps, -1).sum(axis=0)
+    return Identification(
+        filter=model,
+        nmse_db=float(decibels(last_error, last_desired)),
+        wiener_nmse_db=plan.fixed.nmse_db if plan.fixed else None,
+        offset=plan.desired_offset - gains @ plan.input_offset,
+        n_samples=n,
+        learning_curve=curve / np.diff(np.arange(0, n, stretch), append=n),
+        weight_history=np.concatenate(history),  # type: ignore[arg-type]
+        record_every=record_every,
+        notes=notes,
+    )
+
+
+def _start_from_rest(x: np.ndarray, d: np.ndarray, weights: np.ndarray) -> None:
+    """Replace the first desired samples by what the fixed fit gives from rest.
+
+    A filter starts with an empty delay line, but a recording seldom does. Left as they are,
+    those few samples would bias least squares for good.
+    """
+    warm_up = len(weights) - 1
+    if warm_up:
+        pairs = zip(x[:warm_up].T, weights.T, strict=True)
+        d[:warm_up] = sum(np.convolve(channel, taps)[:warm_up] for channel, taps in pairs)

@@ -1,0 +1,52 @@
+"""The normal equations of a delay line, without ever building the matrix of regressors."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+MAX_WEIGHTS = 4096  # the equations take 128 MiB at this size
+
+
+def columns(samples: np.ndarray) -> np.ndarray:
+    """As (n, channels), in double precision."""
+    return (samples[:, None] if samples.ndim == 1 else samples).astype(np.result_type(samples, float))
+
+
+def transforms(length: int, *signals: np.ndarray) -> tuple[Callable, Callable]:
+    """A forward and an inverse FFT along time, of at least `length` points, real if the signals are."""
+    unit = 1 << max(length.bit_length() - 3, 0)
+    size = -(-length // unit) * unit  # 4 to 8 times a power of two
+    is_complex = any(np.iscomplexobj(signal) for signal in signals)
+    forward, inverse = (np.fft.fft, np.fft.ifft) if is_complex else (np.fft.rfft, np.fft.irfft)
+    return lambda values: forward(values, size, axis=0), lambda values: inverse(values, size, axis=0)
+
+
+def correlate(a: np.ndarray, x: np.ndarray, n_lags: int) -> np.ndarray:
+    """c[i, lag, j] = Σ conj(a[n, i])·x[n - lag, j]."""
+    forward, inverse = transforms(len(x) + n_lags, a, x)
+    spectrum = forward(x).conj()
+    return np.stack([inverse(forward(column)[:, None] * spectrum)[:n_lags].conj() for column in a.T])
+
+
+def normal_equations(
+    x: np.ndarray, d: np.ndarray, n_taps: int, used: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The means of conj(u)·uᵀ, conj(u)·d and u over the samples marked as used, none before n_taps - 1.
+
+    u holds all channels of x at lag 0, then all at lag 1, and so on.
+    """
+    channels, size = x.shape[1], n_taps * x.shape[1]
+    targets = np.column_stack([x, d, np.ones(len(d))]) * (used / used.sum())[:, None]
+    sums = correlate(targets, x, n_taps).reshape(-1, size)
+
+    # Each block of rows is the one above, shifted, but for the samples at the ends of the used stretches.
+    edges = np.diff(used.astype(float), prepend=0, append=0) / used.sum()
+    places = np.flatnonzero(edges)
+    ends = x[places[:, None] - 1 - np.arange(n_taps - 1)].reshape(len(places), size - channels)
+    covariance = np.empty((size, size), sums.dtype)
+    covariance[:channels], covariance[:, :channels] = sums[:channels], sums[:channels].conj().T
+    for top in range(0, size - channels, channels):
+        change = (ends[:, top : top + channels].conj().T * edges[places]) @ ends
+        rows = covariance[top : top + channels, :-channels]
+        covariance[top + channels : top + 2 * channels, channels:] = rows + change
+    return covariance, sums[-2].conj(), sums[-1]

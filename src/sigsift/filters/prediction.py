@@ -1,0 +1,48 @@
+"""Applying a filter that has learnt to a signal of any length."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from sigsift.atomic import PathLike, check_outputs
+from sigsift.errors import InputError
+from sigsift.filters.base import AdaptiveFilter
+from sigsift.filters.plan import EXCERPT, Progress, Signals, line_up
+from sigsift.filters.preview import Preview
+from sigsift.io.signal import BLOCK
+from sigsift.io.sinks import deliver
+
+
+@dataclass(frozen=True, eq=False)
+class Prediction:
+    values: np.ndarray | None  # None if they went to a file
+    n_samples: int
+    preview: Preview
+    notes: list[str]
+
+
+def predict(
+    model: AdaptiveFilter, x: Signals, *, output: PathLike | None = None, progress: Progress | None = None
+) -> Prediction:
+    """`model.apply` in blocks, at the model's sample rate. The arguments are as in `cancel`."""
+    source, notes = line_up(x, "x", "the model", model.sample_rate)
+    check_outputs([output], source.paths)
+    past, is_complex = 0 if model.regressors else model.n_taps - 1, np.iscomplexobj(model.weights)
+    rate = model.sample_rate or source.rate
+    like = replace(source, n_channels=1, rate=rate, is_complex=source.is_complex or is_complex)
+    preview = Preview(source.n_samples, (0, min(source.n_samples, EXCERPT)), rate)
+
+    def blocks() -> Iterator[np.ndarray]:
+        for start, stop in source.spans(BLOCK * (1 + 16 * past // BLOCK)):
+            block = source.read(max(start - past, 0), stop)
+            try:
+                values = model.apply(block)[start - stop :]
+            except InputError as error:
+                raise InputError(f"{source.name}: {error}") from error
+            preview.add(start, block[start - stop :, 0], values)
+            yield values[:, None]
+            if progress:
+                progress(stop / source.n_samples)
+
+    return Prediction(deliver(blocks(), like, output), source.n_samples, preview, notes)
