@@ -1,0 +1,44 @@
+"""The `sigsift` command. Each command imports the library when it runs, which keeps `--help` quick."""
+
+import signal
+import sys
+from typing import Annotated
+
+import typer
+
+from sigsift import SigsiftError, __version__
+from sigsift.cli import cancel, demo, identify, info, predict
+
+app = typer.Typer(
+    no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False
+)
+for command in (identify.identify, cancel.cancel, predict.predict, info.info, demo.demo):
+    app.command()(command)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"sigsift {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """Learn from noisy signals.
+
+    A signal is FILE or FILE:NAME, where NAME is a MATLAB variable, a column's name,
+    or a column or channel number from 0.
+    """
+
+
+def main(args: list[str] | None = None) -> None:
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))  # unwind, so that no temporary file stays
+    try:
+        app(args, prog_name="sigsift")
+    except (SigsiftError, OSError, MemoryError) as error:
+        print(f"sigsift: {str(error) or 'out of memory'}", file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,25 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from sigsift.cli import common
+
+
+def demo(
+    folder: Annotated[
+        Path, typer.Option("--output", "-o", metavar="DIR", help="Where the report goes.")
+    ] = Path("sigsift-demo"),
+    seed: Annotated[int, typer.Option(min=0, metavar="N", help="Seed of the built-in data.")] = 0,
+    as_json: common.Json = False,
+) -> None:
+    """Run every job on built-in data, and write an HTML report."""
+    from sigsift.study.demo import REPORT, run_demo
+
+    with common.progress_bar("Running"):
+        sections = run_demo(folder, seed)
+    lines = []
+    for section in sections:
+        lines += [section.title, *(f"  {name}: {value:.4g}" for name, value in section.figures.items())]
+    facts = {"report": str(folder / REPORT), "jobs": {section.title: section.figures for section in sections}}
+    common.report(as_json, facts, [*lines, f"Wrote {folder / REPORT}"])

@@ -1,0 +1,38 @@
+from collections.abc import Iterator
+from typing import Annotated, Any
+
+import typer
+
+from sigsift.cli import common
+
+
+def info(
+    file: Annotated[str, typer.Argument(metavar="FILE", help="A signal file or a model.")],
+    as_json: common.Json = False,
+) -> None:
+    """Show what a file or a model holds."""
+    from sigsift import io, store
+
+    if store.is_model(file):
+        model = store.load(file)
+        facts = {"kind": "model", "n_samples": model.n_samples, "weights": model.weights}
+        rate = f" at {model.sample_rate:g} Hz" if model.sample_rate else ""
+        summary = f"{common.filter_line(model)}, after {model.n_samples:,} samples{rate}"
+        common.report(
+            as_json, facts | common.filter_facts(model), [summary, *common.weight_lines(model.weights)]
+        )
+    else:
+        facts = io.describe(file)
+        lines = [line for part in facts["contents"] for line in _part_lines(facts["kind"], part)]
+        common.report(as_json, facts, lines or ["no numeric arrays"])
+
+
+def _part_lines(kind: str, part: dict[str, Any]) -> Iterator[str]:
+    name, shape = f"{part['name']}: " if part["name"] else "", part["shape"]
+    if kind == "arrays":
+        yield f"{name}{' x '.join(map(str, shape)) or 'scalar'} {part['type']}"
+        return
+    rows, across = ("samples", "channel") if kind == "audio" else ("rows", "column")
+    rate = f" at {part['rate']:g} Hz ({shape[0] / part['rate']:.6g} s)" if part["rate"] else ""
+    yield f"{name}{shape[0]:,} {rows} of {shape[1]} {across}{'s' * (shape[1] > 1)}{rate}"
+    yield from (f"{index:5}  {column}" for index, column in enumerate(part.get("columns", [])) if column)
