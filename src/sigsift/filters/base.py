@@ -38,17 +38,22 @@ class AdaptiveFilter(Model):
     """A linear filter that learns, sample by sample, to turn an input x into a desired signal d.
 
     n_taps: the length of the delay line, for each input channel.
+    guard: learn slowly from an input too quiet to explain d, and pass d through while the filter
+        would make it louder. False gives the textbook algorithm.
     regressors: x is a ready matrix of shape (n, n_taps), one regressor a row, and no delay line.
     sample_rate: in Hz, if known. It is saved with the filter, so that other rates are noticed.
     """
 
     n_taps: int
     _: KW_ONLY
+    guard: bool = True
     regressors: bool = False
     sample_rate: float | None = None
 
     rule: ClassVar[Rule]
     max_weights: ClassVar[int] = 1 << 20
+    _restarts: ClassVar[bool] = True  # whether the guard may zero weights that keep doing harm
+    _runaway: ClassVar[float] = math.inf  # the squared error, over the peak of |d|², that means divergence
     _read_weights: ClassVar[Callable[..., None]] = copy_weights
     _drive: ClassVar[Callable[..., int]]
 
@@ -59,6 +64,9 @@ class AdaptiveFilter(Model):
 
     def __post_init__(self) -> None:
         require_count(self.n_taps, "n_taps", self.max_weights)
+        for name in ("guard", "regressors"):
+            if getattr(self, name) not in (True, False):
+                raise InputError(f"{name} must be True or False, not {getattr(self, name)!r}")
         if self.sample_rate is not None:
             require_within(self.sample_rate, "sample_rate", "(0, inf)")
         self._configure()
@@ -66,8 +74,10 @@ class AdaptiveFilter(Model):
 
     def __setattr__(self, name: str, value: Any) -> None:
         """Settings such as `step_size` may change in mid-stream; the filter's shape may not."""
-        if name not in self.__dataclass_fields__ or not hasattr(self, "_state"):
+        if name.startswith("_") or not hasattr(self, "_state"):
             super().__setattr__(name, value)
+        elif name not in self.__dataclass_fields__:
+            raise InputError(f"{type(self).__name__} has no setting {name}")
         elif name in ("n_taps", "regressors", "order"):
             raise InputError(f"{name} cannot change; make a new filter")
         else:
@@ -84,15 +94,16 @@ class AdaptiveFilter(Model):
                 if value is not None or field.default is not None:
                     require_within(value, field.name, field.metadata["interval"])
                 settings.append(math.nan if value is None else float(value))
-        self._options = (tuple(settings), *self._safeguards())
+        self._options = (
+            tuple(settings),
+            bool(self.guard),
+            bool(self.guard and self._restarts),
+            self._runaway,
+        )
 
-    def _safeguards(self) -> tuple[bool, bool, float]:
-        """Whether to guard, whether to restart, and the error power over peak |d|² that means divergence."""
-        return False, False, math.inf
-
-    def _work_size(self, size: int, dtype: np.dtype) -> int:
-        """The length of the rule's own state, for `size` weights."""
-        return 0
+    def _new_work(self, size: int, dtype: np.dtype) -> np.ndarray:
+        """Zeros to hold the rule's own state, for `size` weights."""
+        return np.zeros(0, dtype)
 
     def reset(self) -> None:
         """Forget everything, including the number type and channels."""
@@ -193,8 +204,8 @@ class AdaptiveFilter(Model):
                 f"{self.n_taps} taps of {channels} channels exceed the {self.max_weights:,} weights"
                 f" of {type(self).__name__}; x must have shape (n, channels)"
             )
-        lengths = size, size - channels, self._work_size(size, dtype)
-        self._state = (*(np.zeros(length, dtype) for length in lengths), np.zeros(N_SLOTS))
+        weights, history = np.zeros(size, dtype), np.zeros(size - channels, dtype)
+        self._state = weights, history, self._new_work(size, dtype), np.zeros(N_SLOTS)
         self._dtype, self._row_shape, self._no_records = dtype, row_shape, np.empty(0, dtype)
 
     def _fail(self, x: np.ndarray, d: np.ndarray, index: int) -> NoReturn:
@@ -230,20 +241,3 @@ class AdaptiveFilter(Model):
 
 def _is_ready(array: Any, dtype: np.dtype) -> bool:
     return array.dtype == dtype and array.flags.carray
-
-
-@dataclass(eq=False)
-class GuardedFilter(AdaptiveFilter):
-    """A filter that scales its steps to the input, and so needs protection from a nearly silent one.
-
-    guard: learn slowly from an input too quiet to explain d, and pass d through while the filter
-        would make it louder. False gives the textbook algorithm.
-    """
-
-    _: KW_ONLY
-    guard: bool = True
-
-    _restarts: ClassVar[bool] = True  # least-squares filters recover by themselves
-
-    def _safeguards(self) -> tuple[bool, bool, float]:
-        return bool(self.guard), bool(self.guard) and self._restarts, math.inf

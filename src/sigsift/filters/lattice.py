@@ -10,7 +10,7 @@ from sigsift.filters.driver import Settings, sample_rule
 from sigsift.filters.levels import Level
 from sigsift.filters.windup import LeastSquaresFilter, faintest, forgetting_now, inflation_limit, weak_prior
 from sigsift.jit import OPTIONS, compiled
-from sigsift.simd import Array, Scalar, abs2, like, scale
+from sigsift.simd import Array, Scalar, abs2, clear, like, scale
 
 # After work[0], each stage keeps: its forward and backward reflection coefficients, its ladder
 # coefficient, both error energies, and the last sample's backward error, conversion factor and gain.
@@ -59,16 +59,17 @@ class LatticeRLS(LeastSquaresFilter):
 
     It converges like RLS at O(n_taps) a sample, and is numerically stable. It rests on the
     shifts of one delay line, so it takes one channel and no matrix of regressors.
-    Reading `weights` costs O(n_taps²).
+    Reading `weights` costs O(n_taps²). The stages are always in double precision: it costs no time,
+    and in single precision the taps of a band-limited input cannot be recovered from them.
     """
 
     max_weights = 1 << 16
     _read_weights = _transversal
 
-    def _work_size(self, size: int, dtype: np.dtype) -> int:
+    def _new_work(self, size: int, dtype: np.dtype) -> Array:
         if self.regressors or size != self.n_taps:
             raise InputError("LatticeRLS takes the delay line of one channel; use RLS for other inputs")
-        return 1 + STAGE * size
+        return np.zeros(1 + STAGE * size, np.result_type(dtype, float))
 
     def _flat_weights(self) -> Array:
         weights = np.empty(self.n_taps, self._dtype)
@@ -78,19 +79,23 @@ class LatticeRLS(LeastSquaresFilter):
     @staticmethod
     @sample_rule
     def rule(w: Array, u: Array, d: Scalar, level: Level, work: Array, settings: Settings) -> Scalar:
-        forgetting, stages = like(forgetting_now(settings[0], level, work), work), work[1:]
-        forward = backward = u[-1]
-        if stages[BACKWARD_ENERGY] == 0:
-            if abs2(forward) <= faintest(work):
-                return w.dtype.type(0)
+        forgetting, stages = forgetting_now(settings[0], level, work), work[1:]
+        forward = backward = like(u[-1], work)
+        if stages[BACKWARD_ENERGY] == 0 and abs2(forward) <= faintest(work):
+            return w.dtype.type(0)
+        # Start, or start again if all the past is nothing beside this sample: it only fitted noise.
+        if abs2(forward) > 1e6 * stages[BACKWARD_ENERGY].real:
+            clear(stages)
             energy = 1 / (settings[1] if settings[1] > 0 else weak_prior(work, abs2(forward)))
             for m in range(len(u)):
                 at = m * STAGE
                 stages[at + FORWARD_ENERGY] = stages[at + BACKWARD_ENERGY] = energy
                 stages[at + CONVERSION] = 1
         # A tone is predicted perfectly after two stages; the energies of the rest need a floor.
-        floor = max((stages[BACKWARD_ENERGY].real + abs2(forward)) / inflation_limit(work), faintest(work))
-        floor, error, inverse = like(floor, work), d, like(1, work)
+        floor = max(
+            (stages[BACKWARD_ENERGY].real + abs2(forward)) / inflation_limit(work, False), faintest(work)
+        )
+        error, inverse = like(d, work), 1.0
         for m in range(len(u)):
             stage = stages[np.uintp(m * STAGE) :]
             last_backward, last_conversion = stage[ERROR], stage[CONVERSION].real
@@ -100,10 +105,10 @@ class LatticeRLS(LeastSquaresFilter):
             energy = max(forgetting * stage[FORWARD_ENERGY].real, floor) + (weighted * forward).real
             stage[FORWARD_ENERGY] = energy
             stage[FORWARD] += stage[GAIN] * next_forward
-            stage[BACKWARD] += scale(weighted, like(1, work) / energy) * next_backward
+            stage[BACKWARD] += scale(weighted, 1 / energy) * next_backward
 
             # Carrying 1/γ keeps every division out of the chain from stage to stage.
-            conversion, faded = like(1, work) / inverse, max(forgetting * stage[BACKWARD_ENERGY].real, floor)
+            conversion, faded = 1 / inverse, max(forgetting * stage[BACKWARD_ENERGY].real, floor)
             power = (backward * backward.conjugate()).real
             inverse += power / faded
             energy = faded + conversion * power

@@ -1,8 +1,7 @@
 """Rules with a fixed step. The step has units, so none of them has a default for it."""
 
 import math
-from dataclasses import dataclass
-from typing import ClassVar
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -21,11 +20,14 @@ RUNAWAY = 1e6  # an error 60 dB above the loudest desired sample: no stable filt
 
 @dataclass(eq=False)
 class FixedStepFilter(AdaptiveFilter):
-    """step_size: μ. `safe_step` derives one from your signals."""
+    """step_size: μ. `safe_step` derives one from your signals.
+    guard: off where the update is proportional to the input, since a quiet input then does no harm.
+    """
 
     step_size: float = setting("(0, inf)", math.nan)
+    guard: bool = field(default=False, kw_only=True)
 
-    _runaway: ClassVar[float] = RUNAWAY
+    _restarts, _runaway = False, RUNAWAY
 
     def __post_init__(self) -> None:
         if self.step_size is None or self.step_size is FixedStepFilter.step_size:
@@ -59,13 +61,13 @@ class FixedStepFilter(AdaptiveFilter):
         """This rule's step over that of an LMS which moves as far."""
         return 1.0
 
-    def _safeguards(self) -> tuple[bool, bool, float]:
-        return False, False, self._runaway
-
     def _advice(self, x: Array, d: Array) -> tuple[str, float | None]:
         step = self.step_size / 2
         if x.any():
-            step = min(step, self.safe_step(x, d, 1 if self.regressors else self.n_taps))
+            with np.errstate(all="ignore"):
+                step = min(self.safe_step(x, d, 1 if self.regressors else self.n_taps), step)
+        if not step > 0:
+            return super()._advice(x, d)
         return f"the step {self.step_size:.3g} is too large for this input; {step:.3g} is a safe step", step
 
 
@@ -136,7 +138,8 @@ class SignErrorLMS(FixedStepFilter):
 
 
 @inline
-def _add_signs(w: Array, gain: Scalar, u: Array) -> None:
+def _add_signs(w: Array, gain: Scalar, u: Array, level: Level) -> None:
+    gain = scale(gain, level.energy / level.norm)  # 1, unless the guard finds the input too quiet
     for k in range(len(u)):
         w[k] += gain * sign(u[k]).conjugate()
 
@@ -144,6 +147,8 @@ def _add_signs(w: Array, gain: Scalar, u: Array) -> None:
 @dataclass(eq=False)
 class SignDataLMS(FixedStepFilter):
     """w += μ·e·conj(sign(u))."""
+
+    guard: bool = field(default=True, kw_only=True)
 
     @staticmethod
     def _step_factor(input_rms: float, desired: Array) -> float:
@@ -153,13 +158,15 @@ class SignDataLMS(FixedStepFilter):
     @sample_rule
     def rule(w: Array, u: Array, d: Scalar, level: Level, work: Array, settings: Settings) -> Scalar:
         y = dot(w, u)
-        _add_signs(w, scale(d - y, settings[0]), u)
+        _add_signs(w, scale(d - y, settings[0]), u, level)
         return y
 
 
 @dataclass(eq=False)
 class SignSignLMS(FixedStepFilter):
     """w += μ·sign(e)·conj(sign(u))."""
+
+    guard: bool = field(default=True, kw_only=True)
 
     _runaway = math.inf
 
@@ -171,7 +178,7 @@ class SignSignLMS(FixedStepFilter):
     @sample_rule
     def rule(w: Array, u: Array, d: Scalar, level: Level, work: Array, settings: Settings) -> Scalar:
         y = dot(w, u)
-        _add_signs(w, scale(sign(d - y), settings[0]), u)
+        _add_signs(w, scale(sign(d - y), settings[0]), u, level)
         return y
 
 

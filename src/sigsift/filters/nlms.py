@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sigsift.filters.base import GuardedFilter, setting
+from sigsift.filters.base import AdaptiveFilter, setting
 from sigsift.filters.driver import Settings, sample_rule
 from sigsift.filters.levels import SHORT, Level
 from sigsift.filters.lookahead import gain_rule
@@ -13,7 +13,7 @@ from sigsift.simd import Array, Scalar, add_conjugate, copy, dot, inner, like, m
 
 
 @dataclass(eq=False)
-class NLMS(GuardedFilter):
+class NLMS(AdaptiveFilter):
     """Normalised LMS (Nagumo and Noda, 1967): w += μ·e·conj(u) / (|u|² + ε).
 
     step_size: μ. 1 converges fastest; smaller steps leave less noise in the weights.
@@ -37,11 +37,12 @@ class NLMS(GuardedFilter):
 
 
 @dataclass(eq=False)
-class GNGD(GuardedFilter):
+class GNGD(AdaptiveFilter):
     """Generalised normalised gradient descent (Mandic, 2004): NLMS whose ε follows the error's gradient.
 
     It starts fast and slows down where it only fits noise. ε adapts as if both signals had
-    unit power, so their units do not matter.
+    unit power, so their units do not matter. The gradient is clipped to ±1: one large
+    error could otherwise raise ε so far that the filter never moved again.
 
     step_size: μ, the largest step.
     adaptation: ρ, how quickly ε moves.
@@ -50,8 +51,8 @@ class GNGD(GuardedFilter):
     step_size: float = setting("(0, 2)", 1.0)
     adaptation: float = setting("[0, inf)", 0.1)
 
-    def _work_size(self, size: int, dtype: np.dtype) -> int:
-        return 4 + size
+    def _new_work(self, size: int, dtype: np.dtype) -> Array:
+        return np.zeros(4 + size, dtype)
 
     @staticmethod
     @sample_rule
@@ -64,7 +65,8 @@ class GNGD(GuardedFilter):
             usual += (level.norm - usual) / min(level.sample + 1, SHORT)
             if last_divisor > 0:
                 slope = ((d - y).conjugate() * (last_gain * inner(u, last_u))).real / last_divisor
-                epsilon = max(0.0, epsilon - adaptation * slope / level.power * usual / len(u))
+                slope = min(max(slope / level.power * usual / len(u), -1.0), 1.0)
+                epsilon = max(0.0, epsilon - adaptation * slope)
             divisor = level.norm + epsilon * usual / len(u)
             gain = scale(d - y, step / divisor)
             add_conjugate(w, gain, u)
@@ -74,7 +76,7 @@ class GNGD(GuardedFilter):
 
 
 @dataclass(eq=False)
-class IPNLMS(GuardedFilter):
+class IPNLMS(AdaptiveFilter):
     """Improved proportionate NLMS (Benesty and Gay, 2002): large taps take larger steps.
 
     It converges faster than NLMS on sparse responses, such as a line echo.

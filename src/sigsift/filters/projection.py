@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sigsift.checks import require_count
-from sigsift.filters.base import GuardedFilter, setting
+from sigsift.filters.base import AdaptiveFilter, setting
 from sigsift.filters.driver import Settings, sample_rule
 from sigsift.filters.levels import Level
 from sigsift.jit import inline
@@ -15,7 +15,7 @@ MAX_ORDER = 64
 
 
 @dataclass(eq=False)
-class AffineProjection(GuardedFilter):
+class AffineProjection(AdaptiveFilter):
     """Affine projection (Ozeki and Umeda, 1984): w += μ·Uᴴ(UUᴴ + δI)⁻¹e for the last `order` regressors U.
 
     It converges faster than NLMS on coloured input, such as speech. Order 1 is NLMS.
@@ -27,14 +27,14 @@ class AffineProjection(GuardedFilter):
 
     step_size: float = setting("(0, 2)", 0.2)
     order: int = setting("[1, inf)", 4)
-    regularization: float = setting("(0, inf)", 1e-3)
+    regularization: float = setting("(0, inf)", 0.03)
 
     def __post_init__(self) -> None:
         require_count(self.order, "order", MAX_ORDER)
         super().__post_init__()
 
-    def _work_size(self, size: int, dtype: np.dtype) -> int:
-        return self.order * (2 + 2 * self.order + size)
+    def _new_work(self, size: int, dtype: np.dtype) -> Array:
+        return np.zeros(self.order * (2 + 2 * self.order + size), dtype)
 
     @staticmethod
     @sample_rule

@@ -85,9 +85,9 @@ def _renew(matrix: Array, size: int) -> None:
     matrix[-2] = matrix[-1] = 0
 
 
-def _matrix_work_size(size: int, dtype: np.dtype) -> int:
+def _new_matrix(size: int, dtype: np.dtype) -> Array:
     count = VECTOR_BYTES // dtype.itemsize
-    return guard_size(size) + -(-size // count) * count * (size + 2) + 2
+    return np.zeros(guard_size(size) + -(-size // count) * count * (size + 2) + 2, dtype)
 
 
 @dataclass(eq=False)
@@ -104,8 +104,8 @@ class RLS(LeastSquaresFilter):
     """
 
     max_weights = 4096
-    rule = staticmethod(covariance_rule(_observe, _variance, _set_variance))
-    _work_size = staticmethod(_matrix_work_size)
+    rule = staticmethod(covariance_rule(_observe, _variance, _set_variance, squared=True))
+    _new_work = staticmethod(_new_matrix)
 
 
 # P = SSᴴ with S upper triangular. Its columns are padded to whole vectors and followed by a spare one.
@@ -157,5 +157,7 @@ class InverseQRRLS(LeastSquaresFilter):
     """
 
     max_weights = 4096
-    rule = staticmethod(covariance_rule(_observe_by_rotations, _root_variance, _set_root_variance))
-    _work_size = staticmethod(_matrix_work_size)
+    rule = staticmethod(
+        covariance_rule(_observe_by_rotations, _root_variance, _set_root_variance, squared=False)
+    )
+    _new_work = staticmethod(_new_matrix)

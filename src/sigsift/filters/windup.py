@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sigsift.filters.base import GuardedFilter, setting
+from sigsift.filters.base import AdaptiveFilter, setting
 from sigsift.filters.driver import Rule, Settings, sample_rule
 from sigsift.filters.levels import Level
 from sigsift.jit import inline, named_after, subroutine
@@ -16,7 +16,7 @@ SHRINK = 16  # each ridge step divides one variance by this
 
 
 @dataclass(eq=False)
-class LeastSquaresFilter(GuardedFilter):
+class LeastSquaresFilter(AdaptiveFilter):
     """A filter that minimises Σ λ^age·|e|² at every sample.
 
     forgetting: λ. The filter remembers about 1 / (1 - λ) samples; 1 remembers all.
@@ -31,20 +31,22 @@ class LeastSquaresFilter(GuardedFilter):
 
 
 @inline
-def inflation_limit(work: Array) -> float:
-    """The largest Pᵢᵢ·Rᵢᵢ allowed. It leaves a third of the working precision's digits."""
-    return 4e4 if np.finfo(work.dtype).bits == 32 else 3e10
+def inflation_limit(work: Array, squared: bool) -> float:
+    """The largest Pᵢᵢ·Rᵢᵢ allowed. A form that stores P itself, not a root, loses twice the digits."""
+    if np.finfo(work.dtype).bits == 32:
+        return 2e5 if squared else 1e9
+    return 1e12
 
 
 @inline
 def faintest(work: Array) -> float:
     """A sample with less power than this counts as zero: its variance would overflow."""
-    return 1e3 * inflation_limit(work) * np.finfo(work.dtype).tiny
+    return 100 * inflation_limit(work, False) * np.finfo(work.dtype).tiny
 
 
 @inline
 def weak_prior(work: Array, power: float) -> float:
-    return min(1e6, inflation_limit(work) / SHRINK) / power
+    return (1e4 if np.finfo(work.dtype).bits == 32 else 1e6) / power
 
 
 @inline
@@ -62,7 +64,10 @@ def guard_size(size: int) -> int:
 
 
 def covariance_rule(
-    observe: Callable[..., bool], variance: Callable[..., float], set_variance: Callable[..., None]
+    observe: Callable[..., bool],
+    variance: Callable[..., float],
+    set_variance: Callable[..., None],
+    squared: bool,
 ) -> Rule:
     """Make a rule for one way of storing P = R⁻¹, and bound P.
 
@@ -85,9 +90,9 @@ def covariance_rule(
                 set_variance(matrix, size, i, prior)
                 powers[i] += 1 / prior
         for i in range(size):
-            if bounds[i] == 0 or bounds[i].real * powers[i].real > inflation_limit(work):
+            if bounds[i] == 0 or bounds[i].real * powers[i].real > inflation_limit(work, squared):
                 bounds[i] = variance(matrix, size, i) if powers[i] != 0 else 0
-                while inflation_limit(work) < np.float64(bounds[i].real) * powers[i].real < np.inf:
+                while inflation_limit(work, squared) < np.float64(bounds[i].real) * powers[i].real < np.inf:
                     unit[i] = math.sqrt((SHRINK - 1) / bounds[i].real)
                     observe(w, unit, w.dtype.type(0), 1.0, matrix)
                     unit[i], bounds[i] = 0, min(variance(matrix, size, i), bounds[i].real / 2)
@@ -103,7 +108,7 @@ def covariance_rule(
         # Rᵢᵢ, and an upper bound on Pᵢᵢ that is zero until input i is first heard.
         size, powers, bounds = len(u), work[1:], work[1 + len(u) :]
         decay, growth, faint = like(forgetting, work), like(1 / forgetting, work), faintest(work)
-        limit, alarms = like(inflation_limit(work), work), int(settings[1] > 0 and bounds[0] == 0)
+        limit, alarms = like(inflation_limit(work, squared), work), int(settings[1] > 0 and bounds[0] == 0)
         for i in range(size):
             news, power, bound = like(abs2(u[i]), work), powers[i].real, bounds[i].real * growth
             power = decay * power + news if news > faint else power

@@ -1,0 +1,26 @@
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(7)
+
+
+@pytest.fixture(scope="session")
+def data():
+    folder = os.environ.get("SIGSIFT_DATA")
+    if not folder or not Path(folder).is_dir():
+        pytest.skip("SIGSIFT_DATA does not name the folder of public data files")
+    return Path(folder)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Keep each filter's tests on one worker, so that it is compiled once."""
+    for item in items:
+        if kind := getattr(item, "callspec", None) and item.callspec.params.get("kind"):
+            item.add_marker(pytest.mark.xdist_group(kind.__name__))

@@ -1,0 +1,119 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.signal import lfilter
+
+from sigsift import InputError
+from sigsift.filters import FILTERS, NLMS, cancel, identify, predict
+from sigsift.io import as_signal
+from tests.helpers import every_filter, noise, power_db, through
+
+TAPS = [0.5, -0.3, 0.1]
+
+
+@pytest.mark.parametrize("n_taps", [1, 2, 7, 33, 150, 700])
+def test_identify_finds_the_exact_length_without_noise(n_taps, rng):
+    x, taps = lfilter([1], [1, -0.7], noise(rng, 8000)), noise(rng, n_taps)
+    assert_allclose(identify(x, np.convolve(x, taps)).weights, taps, atol=1e-6)
+
+
+def test_identify_finds_the_length_in_noise_nearly_always():
+    lengths = []
+    for seed in range(30):
+        x, hiss = noise(np.random.default_rng(seed), (2, 3000))
+        lengths.append(len(identify(x, through([1, 0.5, -0.4, 0.2], x) + hiss / 3).weights))
+    assert min(lengths) == 4 and lengths.count(4) >= 27
+
+
+def test_identify_sees_past_a_long_gap(rng):
+    x, taps = noise(rng, 20_000), np.zeros(901)
+    taps[[100, 900]] = 1, 0.2
+    assert_allclose(identify(x, through(taps, x)).weights, taps, atol=1e-6)
+
+
+@pytest.mark.parametrize("n_taps", [3, 60])
+@pytest.mark.parametrize("given", [True, False])
+@pytest.mark.parametrize(("x_offset", "d_offset"), [(0, 0), (2048, 0), (0, -3), (2048, 1500)])
+def test_a_start_in_mid_stream_and_offsets_do_not_bias_the_taps(n_taps, given, x_offset, d_offset, rng):
+    x, taps = noise(rng, 3000), noise(rng, n_taps)
+    result = identify(x[100:] + x_offset, through(taps, x)[100:] + d_offset, n_taps if given else None)
+    assert_allclose(result.weights, taps, atol=1e-6)
+    assert result.offset == pytest.approx(d_offset - x_offset * taps.sum(), abs=1e-3)
+    assert result.nmse_db < -100
+
+
+def test_identify_takes_complex_channels_in_any_units(rng):
+    x, taps = noise(rng, (2000, 2), "complex128"), noise(rng, (4, 2), "complex128")
+    assert_allclose(identify(x * [1e-6, 1e4], through(taps, x)).weights * [1e-6, 1e4], taps, atol=1e-6)
+
+
+def test_identify_looks_where_the_input_is_loud(rng):
+    x = np.concatenate([np.zeros(300_000), noise(rng, 5000), np.zeros(100)])
+    assert_allclose(identify(x, through(TAPS, x)).weights, TAPS, atol=1e-6)
+
+
+def test_identify_tracks_a_change_and_says_what_is_odd(rng):
+    x = noise(rng, 4000)
+    d = np.concatenate([through(TAPS, x)[:2000], through([1, 0, 1], x)[2000:]])
+    assert_allclose(identify(x, d, forgetting=0.95).weights, [1, 0, 1], atol=1e-6)
+    assert "Are their rates the same?" in identify(x, d[:2000]).notes[0]
+    assert "No fixed filter" in identify(x, noise(rng, 4000)).notes[0]
+    assert "changes" in identify(x, d).notes[0]
+    assert not identify(x, np.convolve(x, TAPS)).notes
+
+
+@every_filter
+def test_every_filter_works_with_no_settings_in_any_units(kind, rng):
+    name = next(name for name in FILTERS if FILTERS[name] is kind)
+    x, wanted = 3e4 * noise(rng, 10_000), 1e3 * np.sin(0.05 * np.arange(10_000))
+    assert identify(x, through(TAPS, x), filter=name).nmse_db < -20
+    assert cancel(wanted + through(TAPS, x), x, filter=name).reduction_db > 12
+
+
+def test_cancel_leaves_the_wanted_signal_and_its_offset(rng):
+    x, wanted = noise(rng, 150_000), np.sin(0.01 * np.arange(150_000))
+    cleaned = cancel(wanted + 512 + through(3 * noise(rng, 40), x), x + 2048).cleaned
+    assert power_db((cleaned - wanted - 512)[5000:], wanted[5000:]) < -17
+
+
+def test_cancel_follows_a_reference_whose_phase_drifts(rng):
+    time = np.arange(120_000) / 1000
+    wanted, hum = noise(rng, len(time)) / 10, np.sin(2 * np.pi * 50.03 * time)
+    result = cancel(as_signal(wanted + hum, rate=1000), np.sin(2 * np.pi * 50 * time))
+    assert power_db((result.cleaned - wanted)[5000:], hum[5000:]) < -12
+
+
+def test_cancel_keeps_the_length_and_channels_of_the_primary(rng):
+    x = noise(rng, 5000)
+    primary = np.column_stack([through(TAPS, x), through([0, 2], x)])
+    result = cancel(primary, x[:4000])
+    assert np.abs(result.cleaned[100:4000]).max() < 1e-4
+    assert_array_equal(result.cleaned[4005:], primary[4005:])
+    assert "the rest is unchanged" in result.notes[0]
+
+
+def test_predict_in_blocks_equals_apply(rng):
+    x = noise(rng, (150_000, 2))
+    model = NLMS(20)
+    model.process(x[:500], x[:500, 0] * 1j)
+    assert_allclose(predict(model, x).values, model.apply(x), atol=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda x: identify(0 * x, x), "x: is all zeros"),
+        (lambda x: identify(x, 0 * x), "d: is constant"),
+        (lambda x: identify(x[:5], x[:5]), "too few"),
+        (lambda x: identify(x, x, 500), "cannot determine 500 taps"),
+        (lambda x: identify(x, x, filter="kalman"), "choose from lms"),
+        (lambda x: identify(x, x, filter="nlms", forgetting=0.9), "NLMS has no setting forgetting"),
+        (lambda x: identify(x, np.column_stack([x, x])), "2 channels"),
+        (lambda x: cancel(np.where(np.arange(100) == 42, np.nan, x), x), "primary has NaN at index 42"),
+        (lambda x: cancel(as_signal(x, rate=250), as_signal(x, rate=500)), "500 Hz but .* 250 Hz"),
+        (lambda x: cancel(x[:0], x), "no samples"),
+    ],
+)
+def test_bad_jobs_are_named(call, message, rng):
+    with pytest.raises(InputError, match=message):
+        call(noise(rng, 100))

@@ -1,0 +1,47 @@
+import numpy as np
+import pytest
+
+from sigsift.filters import FILTERS, RLS, InverseQRRLS, LatticeRLS
+from sigsift.filters.lms import FixedStepFilter
+
+
+def over(kinds):
+    return pytest.mark.parametrize("kind", list(kinds), ids=lambda kind: kind.__name__)
+
+
+every_filter = over(FILTERS.values())
+fixed_step = over(kind for kind in FILTERS.values() if issubclass(kind, FixedStepFilter))
+normalised = over(kind for kind in FILTERS.values() if not issubclass(kind, FixedStepFilter))
+least_squares = over([RLS, InverseQRRLS, LatticeRLS])
+multichannel = over(kind for kind in FILTERS.values() if kind is not LatticeRLS)
+every_type = pytest.mark.parametrize("dtype", ["float32", "float64", "complex64", "complex128"])
+both_precisions = pytest.mark.parametrize("dtype", ["float32", "float64"])
+
+
+def noise(rng, shape, dtype="float64"):
+    values = rng.standard_normal(shape)
+    if np.dtype(dtype).kind == "c":
+        values = (values + 1j * rng.standard_normal(shape)) / np.sqrt(2)
+    return values.astype(dtype)
+
+
+def through(taps, x):
+    """The output of a filter with (taps,) or (taps, channels), in x's precision."""
+    taps, channels = np.reshape(taps, (len(taps), -1)), x.reshape(len(x), -1)
+    total = sum(np.convolve(c, h)[: len(x)] for c, h in zip(channels.T, taps.T, strict=True))
+    return total.astype(np.result_type(x, np.complex64) if np.iscomplexobj(total) else x.dtype)
+
+
+def build(kind, n_taps, x, d, **settings):
+    """A filter with default settings; those that need a step get the one that the commands derive."""
+    if issubclass(kind, FixedStepFilter):
+        settings.setdefault("step_size", kind.safe_step(x, d, 1 if settings.get("regressors") else n_taps))
+    return kind(n_taps, **settings)
+
+
+def power_db(signal, reference):
+    return 10 * np.log10((np.sum(np.abs(signal) ** 2.0) + 1e-300) / np.sum(np.abs(reference) ** 2.0))
+
+
+def tolerance(dtype):
+    return 2e-3 if np.finfo(dtype).bits == 32 else 1e-8

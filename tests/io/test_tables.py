@@ -1,0 +1,151 @@
+import openpyxl
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+from sigsift import InputError
+from sigsift.io import describe, read_signal
+
+VALUES = [1.5, -2.25, 1234.5, 0.0]
+CLEAN = "time,Lead I,b\n0.0,1.5,7\n0.004,-2.25,8\n0.008,1234.5,9\n0.012,0,10\n"
+GERMAN = CLEAN.replace(",", ";").replace(".", ",")
+FORMS = {
+    "clean": CLEAN,
+    "windows line ends": CLEAN.replace("\n", "\r\n"),
+    "old mac line ends": CLEAN.replace("\n", "\r"),
+    "tabs": CLEAN.replace(",", "\t"),
+    "pipes": CLEAN.replace(",", "|"),
+    "spaces": CLEAN.replace("Lead I", '"Lead I"').replace(",", "   "),
+    "spaces after commas": CLEAN.replace(",", ", "),
+    "decimal commas": GERMAN,
+    "decimal commas and tabs": GERMAN.replace(";", "\t"),
+    "thousands points": GERMAN.replace("1234", "1.234"),
+    "thousands spaces": GERMAN.replace("1234", "1\u00a0234"),
+    "thousands commas": CLEAN.replace("1234.5", '"1,234.5"'),
+    "all quoted": "".join('"' + line.replace(",", '","') + '"\n' for line in CLEAN.splitlines()),
+    "title": "Recording 12 of 2024\n\n" + CLEAN,
+    "padded title": "Recording,,\n,,\n" + CLEAN,
+    "metadata": "sep=,\nDevice,ABC\nGain,1000\n" + CLEAN,
+    "comments": "# gain 3\n# " + CLEAN + "# end\n",
+    "units row": CLEAN.replace("b\n", "b\ns,mV,mV\n"),
+    "units in names": CLEAN.replace("Lead I", "Lead I (µV)").replace("time", "Time [s]"),
+    "milliseconds": CLEAN.replace("time", "time_ms").replace("0.00", "").replace("0.012", "12"),
+    "group row": ",Leads,\n" + CLEAN,
+    "empty rows": CLEAN.replace("7\n", "7\n\n  \n,,\n") + ",,\n\n",
+    "trailing separator": CLEAN.replace("\n", ",\n"),
+    "letter case": CLEAN.replace("Lead I", "LEAD I "),
+    "typographic minus": CLEAN.replace("-", "−"),
+    "fortran exponent": CLEAN.replace("1234.5", "1.2345D+03"),
+    "a longer column": CLEAN + "0.016,,11\n",
+    "a text column": CLEAN.replace(",7", ',"a, ""b"""').replace(",8", ",x").replace(",9", ","),
+}
+
+
+@pytest.fixture
+def table(tmp_path):
+    def write(text, encoding="utf-8"):
+        (tmp_path / "t.csv").write_bytes(text.encode(encoding))
+        return str(tmp_path / "t.csv")
+
+    return write
+
+
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("column", ["lead i", "1"])
+def test_every_form_gives_the_same_signal(form, column, table):
+    values, rate = read_signal(f"{table(FORMS[form])}:{column}")
+    assert_array_equal(values, VALUES)
+    assert rate == 250
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_encodings(encoding, table):
+    path = table(FORMS["units in names"], encoding)
+    assert_array_equal(read_signal(f"{path}:Lead I (µV)")[0], VALUES)
+    assert read_signal(f"{path}:time")[0][1] == 0.004
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("1.5\n-2\n3e1\n", [1.5, -2, 30]),
+        ("lead II\n1.5\n\n-2\n", [1.5, -2]),
+        ("x\n1,5\n-2,25\n", [1.5, -2.25]),
+        ("1,5\n-0,25\n3,05\n", [1.5, -0.25, 3.05]),
+        ("1.5,-2,3,4,5\n", [1.5, -2, 3, 4, 5]),
+        ("0 5\n0.5 -1\n1 7\n", [5, -1, 7]),
+        (",0\n0,1.5\n1,2.5\n2,0.5\n", [1.5, 2.5, 0.5]),
+        ('"x"\n"1" 4.5\n"2" 2.5\n"3" 0.5\n', [4.5, 2.5, 0.5]),
+        ("when,x\n2024-01-02 10:00:00,4\n2024-01-02 10:00:01,5\n", [4, 5]),
+        ("z\n1+2i\n-0.5-1e-1i\n3\n", [1 + 2j, -0.5 - 0.1j, 3]),
+    ],
+)
+def test_a_file_with_one_signal_needs_no_name(text, expected, table):
+    assert_array_equal(read_signal(table(text))[0], expected)
+
+
+def test_several_columns_become_channels(table):
+    assert_array_equal(read_signal(table(CLEAN) + ":b,1")[0][1], [8, -2.25])
+
+
+@pytest.mark.parametrize(
+    ("text", "name", "message"),
+    [
+        ("", "", "is empty"),
+        ("a,b\n", ":a", "no row of numbers"),
+        (CLEAN, "", r"name a column.*1 \(Lead I\), 2 \(b\)"),
+        (CLEAN, ":3", "has no column '3'"),
+        (CLEAN.replace(",b", ",lead i"), ":LEAD I", "alike"),
+        (CLEAN.replace("-2.25", ""), ":1", "line 3, column 1 .*empty"),
+        (CLEAN.replace("-2.25", "NaN"), ":1", "line 3.*'NaN'"),
+        (CLEAN.replace("1.5", "n/a"), ":1", "line 2.*'n/a'"),
+        (CLEAN.replace("1.5", "about 1.5"), ":1", "line 2"),
+        (CLEAN.replace("0.0,", "#N/A,"), ":0", "line 2"),
+        (CLEAN.replace("1234.5", "1,234.5"), ":1", "line 4 does not have the 3 columns"),
+        ("NaN\n1\n2\n", "", "line 1"),
+        ("x\n1\n?\n2\n", "", "line 3"),
+        ("1 2 3\n4 6\n7 8 9\n1 2 3\n", ":1", "line 2 does not have"),
+        ("a\tb\n1,234\t5\n2,500\t6\n", ":a", "decimal comma or a thousands mark"),
+        ("512,498\n510,505\n513,490\n", "", "name a column"),
+    ],
+)
+def test_doubtful_files_are_refused_with_the_place(text, name, message, table):
+    with pytest.raises(InputError, match=f"t.csv.*{message}"):
+        read_signal(table(text) + name)
+
+
+def test_workbooks(tmp_path):
+    book, path = openpyxl.Workbook(), tmp_path / "b.xlsx"
+    book.active.append(["Only notes"])
+    for name, factor in ("Rest", 1), ("Walk", 2):
+        sheet = book.create_sheet(name)
+        for row in [
+            [],
+            ["A title"],
+            [],
+            ["time", f"x{factor}"],
+            *([i / 4, v * factor] for i, v in enumerate(VALUES)),
+        ]:
+            sheet.append(row)
+    book.save(path)
+    for name in ("x2", "walk", "Walk:1"):
+        values, rate = read_signal(f"{path}:{name}")
+        assert_allclose(values / 2, VALUES)
+        assert rate == 4
+    with pytest.raises(InputError, match=r"name a sheet.*Rest, Walk"):
+        read_signal(f"{path}:1")
+
+
+@pytest.mark.parametrize(
+    ("name", "shape"),
+    [
+        ("tables/Concrete_Data.xls", [1030, 9]),
+        ("tables/Concrete_Data.csv", [1030, 9]),
+        ("tables/ENB2012_data.xlsx", [768, 10]),
+        ("tables/auto-mpg.data", [398, 9]),
+        ("tables/yacht_hydrodynamics.data", [308, 7]),
+        ("ecg/FOETAL_ECG.dat", [2500, 9]),
+        ("nist/Norris.dat", [36, 2]),
+    ],
+)
+def test_public_tables(name, shape, data):
+    assert describe(data / name)["contents"][0]["shape"] == shape

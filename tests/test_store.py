@@ -1,0 +1,63 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+import safetensors.numpy
+from numpy.testing import assert_allclose
+
+import sigsift
+from sigsift import InputError
+from sigsift.filters import NLMS, RLS
+from tests.helpers import every_filter, through
+
+MODELS = Path(__file__).parent / "models"
+
+
+def chirps(dtype):
+    """The files in models/ were saved after the first 100 of these samples. They must never be rewritten."""
+    n = np.arange(200.0)
+    x = np.exp(0.37j * n**2) * (1.5 + np.cos(n))
+    x = (x if np.dtype(dtype).kind == "c" else x.real).astype(dtype)
+    return x, through([0.5, -0.3, 0.1], x) + (0.05 * np.sin(0.11 * n**2)).astype(dtype)
+
+
+@every_filter
+@pytest.mark.parametrize("dtype", ["float32", "complex128"])
+def test_files_of_format_1_resume_where_they_stopped(kind, dtype):
+    saved = sigsift.load(MODELS / f"v1-{kind.__name__}-{dtype}.safetensors")
+    x, d = chirps(dtype)
+    expected = kind(**saved.parameters()).process(x, d).error[100:]
+    assert_allclose(saved.process(x[100:], d[100:]).error, expected, atol=1e-4)
+
+
+def test_a_new_filter_with_numpy_parameters(tmp_path):
+    sigsift.save(NLMS(np.int64(3), np.float32(0.25)), tmp_path / "m")
+    assert repr(sigsift.load(tmp_path / "m")) == repr(NLMS(3, 0.25))
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (lambda header, arrays: header.update(format=2), "newer sigsift"),
+        (lambda header, arrays: header.update({"class": "os.system"}), "newer sigsift"),
+        (lambda header, arrays: header["parameters"].update(n_taps=400), "do not fit"),
+        (lambda header, arrays: header["parameters"].update(forgetting=7), "forgetting"),
+        (lambda header, arrays: header["parameters"].update(colour=1), "damaged"),
+        (lambda header, arrays: arrays.pop("work"), "damaged"),
+        (lambda header, arrays: arrays.update(weights=np.ones(3, "int8")), "do not fit"),
+        (lambda header, arrays: arrays.update(weights=np.full(3, np.nan)), "NaN"),
+        (lambda header, arrays: arrays.update(levels=-arrays["levels"]), "count of samples"),
+    ],
+)
+def test_a_damaged_model_is_refused(spoil, message, tmp_path):
+    path, model = tmp_path / "m.safetensors", RLS(3)
+    model.process(*chirps("float64"))
+    sigsift.save(model, path)
+    with safetensors.safe_open(path, "numpy") as file:
+        header = json.loads(file.metadata()["sigsift"])
+    arrays = dict(model.state())
+    spoil(header, arrays)
+    safetensors.numpy.save_file(arrays, path, {"sigsift": json.dumps(header)})
+    with pytest.raises(InputError, match=f"m.safetensors.*{message}"):
+        sigsift.load(path)
