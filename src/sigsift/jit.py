@@ -23,7 +23,7 @@ def inline(function: Function) -> Function:
 
     Reference counting is off inside it: the atomic counts of one slice cost as much as a short filter.
     """
-    return register_jitable(_nrt=False, forceinline=True, **OPTIONS)(function)
+    return _part(function, forceinline=True)
 
 
 def summation(function: Function) -> Function:
@@ -31,13 +31,21 @@ def summation(function: Function) -> Function:
 
     Elsewhere that freedom moves divisions into the chain from one sample to the next.
     """
-    options = OPTIONS | {"fastmath": {"contract", "reassoc"}}
-    return register_jitable(_nrt=False, forceinline=True, **options)(function)
+    return _part(function, forceinline=True, fastmath={"contract", "reassoc"})
+
+
+def comparison(function: Function) -> Function:
+    """Like `inline`, for min and max over numbers that are never NaN. That promise vectorises them."""
+    return _part(function, forceinline=True, fastmath={"nnan", "nsz", "reassoc"})
 
 
 def subroutine(function: Function) -> Function:
     """Like `inline`, for code that is too large or too rarely run to copy into each caller."""
-    return register_jitable(_nrt=False, **OPTIONS)(function)
+    return _part(function)
+
+
+def _part(function: Function, **options: Any) -> Function:
+    return register_jitable(_nrt=False, **OPTIONS | options)(function)
 
 
 def compiled(function: Callable[..., Any]) -> Callable[..., Any]:

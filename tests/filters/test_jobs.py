@@ -55,7 +55,7 @@ def test_identify_looks_where_the_input_is_loud(rng):
 def test_identify_tracks_a_change_and_says_what_is_odd(rng):
     x = noise(rng, 4000)
     d = np.concatenate([through(TAPS, x)[:2000], through([1, 0, 1], x)[2000:]])
-    assert_allclose(identify(x, d, forgetting=0.95).weights, [1, 0, 1], atol=1e-6)
+    assert_allclose(identify(x, d, 3, forgetting=0.95).weights, [1, 0, 1], atol=1e-6)
     assert "Are their rates the same?" in identify(x, d[:2000]).notes[0]
     assert "No fixed filter" in identify(x, noise(rng, 4000)).notes[0]
     assert "changes" in identify(x, d).notes[0]

@@ -53,7 +53,7 @@ def test_no_numeric_dataset_of_a_v73_file_is_missed(data):
             )
             and not ("MATLAB_empty" in attrs and name.startswith("#"))
         ]
-        inside_objects = 4 if path.stem == "mat73_testfile1" else 0  # the parts of a `missing` value
+        inside_objects = 2 if path.stem == "mat73_testfile1" else 0  # the parts of a `missing` value
         assert len(read_arrays(path)) == len(numeric) - inside_objects, path.name
 
 

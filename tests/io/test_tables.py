@@ -35,6 +35,8 @@ FORMS = {
     "letter case": CLEAN.replace("Lead I", "LEAD I "),
     "typographic minus": CLEAN.replace("-", "−"),
     "fortran exponent": CLEAN.replace("1234.5", "1.2345D+03"),
+    "a spoilt time": CLEAN.replace("0.004", "n/a"),
+    "both decimal marks": GERMAN.replace("1,5", "1.5"),
     "a longer column": CLEAN + "0.016,,11\n",
     "a text column": CLEAN.replace(",7", ',"a, ""b"""').replace(",8", ",x").replace(",9", ","),
 }
@@ -102,6 +104,7 @@ def test_several_columns_become_channels(table):
         (CLEAN.replace("0.0,", "#N/A,"), ":0", "line 2"),
         (CLEAN.replace("1234.5", "1,234.5"), ":1", "line 4 does not have the 3 columns"),
         ("NaN\n1\n2\n", "", "line 1"),
+        ("x\nabout 1.5\n2.5\n3.5\n", "", "line 2"),
         ("x\n1\n?\n2\n", "", "line 3"),
         ("1 2 3\n4 6\n7 8 9\n1 2 3\n", ":1", "line 2 does not have"),
         ("a\tb\n1,234\t5\n2,500\t6\n", ":a", "decimal comma or a thousands mark"),

@@ -67,6 +67,8 @@ def cancel(
     for plan in plans:
         size = plan.n_taps * source.n_channels
         memory = max(MEMORY_SAMPLES, MEMORY_SECONDS * (like.rate or 0), MEMORY_A_WEIGHT * size)
+        if plan.steady:
+            memory = min(memory, max(plan.steady / 4, MEMORY_A_WEIGHT * size / 5))
         defaults = {"forgetting": 1 - 1 / memory, "step_size": 0.1, "sample_rate": like.rate}
         filters.append(plan.make_filter(filter, settings, **defaults))
         notes += [note for note in plan.notes if note not in notes]
@@ -85,9 +87,10 @@ def cancel(
             original = block[:, 0].copy()
             for channel, (plan, model) in enumerate(zip(plans, filters, strict=True)):
                 d = block[:, channel] - plan.desired_offset
-                result = model.process(x if source.n_channels > 1 else x[:, 0], d)
-                block[:, channel] -= result.output
-                before, after = before + energy(d), after + energy(result.error)
+                target = d if start else plan.start_from_rest(x, d)
+                estimate = model.process(x if source.n_channels > 1 else x[:, 0], target).output
+                block[:, channel] -= estimate
+                before, after = before + energy(d), after + energy(d - estimate)
             preview.add(start, original, block[:, 0])
             yield block
             if progress:

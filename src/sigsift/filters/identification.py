@@ -61,9 +61,16 @@ def identify(
     if n_taps is not None and n_taps > n:
         raise InputError(f"{desired.name}: {n:,} samples cannot determine {n_taps:,} taps")
     span = loudest_excerpt(source, n)
-    plan = make_plan(source.read(*span), desired.read(*span)[:, 0], n_taps, desired.name)
+    excerpt = desired.read(*span)[:, 0]
+    if not np.ptp(excerpt) and n_taps is None:
+        raise InputError(f"{desired.name}: is constant, so there is no response to model")
+    plan = make_plan(source.read(*span), excerpt, n_taps, desired.name)
     notes += plan.notes + length_note(source, desired, plan.n_taps, f"the first {n:,} were used")
     model = plan.make_filter(filter, settings, forgetting=1.0, sample_rate=desired.rate or source.rate)
+    if plan.steady and getattr(model, "forgetting", None) == 1:
+        notes.append(
+            f"The system changes, and these weights are its average; --forgetting {1 - 8 / plan.steady:.6g} follows it."
+        )
 
     stretch = -(-n // CURVE_POINTS)
     record_every = -(-n // int(np.clip(TRACK_COST / plan.n_taps**2, 4, CURVE_POINTS)))
@@ -72,8 +79,8 @@ def identify(
     for start, stop in replace(desired, n_samples=n).spans(BLOCK):
         inputs = source.read(start, stop) - plan.input_offset
         target = desired.read(start, stop)[:, 0] - plan.desired_offset
-        if start == 0 and plan.fixed:
-            _start_from_rest(inputs, target, plan.fixed.weights)
+        if start == 0:
+            target = plan.start_from_rest(inputs, target)
         result = model.process(inputs if source.n_channels > 1 else inputs[:, 0], target, record_every)
         curve += np.bincount(np.arange(start, stop) // stretch, np.abs(result.error) ** 2, len(curve))
         history.append(result.weight_history)
@@ -97,15 +104,3 @@ def identify(
         record_every=record_every,
         notes=notes,
     )
-
-
-def _start_from_rest(x: np.ndarray, d: np.ndarray, weights: np.ndarray) -> None:
-    """Replace the first desired samples by what the fixed fit gives from rest.
-
-    A filter starts with an empty delay line, but a recording seldom does. Left as they are,
-    those few samples would bias least squares for good.
-    """
-    warm_up = len(weights) - 1
-    if warm_up:
-        pairs = zip(x[:warm_up].T, weights.T, strict=True)
-        d[:warm_up] = sum(np.convolve(channel, taps)[:warm_up] for channel, taps in pairs)

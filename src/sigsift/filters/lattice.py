@@ -9,7 +9,7 @@ from sigsift.errors import InputError
 from sigsift.filters.driver import Settings, sample_rule
 from sigsift.filters.levels import Level
 from sigsift.filters.windup import LeastSquaresFilter, faintest, forgetting_now, inflation_limit, weak_prior
-from sigsift.jit import OPTIONS, compiled
+from sigsift.jit import OPTIONS, compiled, inline
 from sigsift.simd import Array, Scalar, abs2, clear, like, scale
 
 # After work[0], each stage keeps: its forward and backward reflection coefficients, its ladder
@@ -46,6 +46,11 @@ def _transversal(target: Array, weights: Array, work: Array) -> None:
             forward[k], window[k] = forward[k] - ahead * window[k], window[k] - behind * forward[k]
     for k in range(size):
         target[k] = taps[size - 1 - k]
+
+
+@inline
+def _fade(energy: float, forgetting: float, floor: float) -> float:
+    return forgetting * energy if energy > floor else energy
 
 
 @compiled
@@ -91,7 +96,7 @@ class LatticeRLS(LeastSquaresFilter):
                 at = m * STAGE
                 stages[at + FORWARD_ENERGY] = stages[at + BACKWARD_ENERGY] = energy
                 stages[at + CONVERSION] = 1
-        # A tone is predicted perfectly after two stages; the energies of the rest need a floor.
+        # A tone is predicted perfectly after two stages; the energies of the rest must not fade away.
         floor = max(
             (stages[BACKWARD_ENERGY].real + abs2(forward)) / inflation_limit(work, False), faintest(work)
         )
@@ -102,13 +107,13 @@ class LatticeRLS(LeastSquaresFilter):
             next_forward = forward - stage[FORWARD] * last_backward
             next_backward = last_backward - stage[BACKWARD] * forward
             weighted = scale(forward.conjugate(), last_conversion)
-            energy = max(forgetting * stage[FORWARD_ENERGY].real, floor) + (weighted * forward).real
+            energy = _fade(stage[FORWARD_ENERGY].real, forgetting, floor) + (weighted * forward).real
             stage[FORWARD_ENERGY] = energy
             stage[FORWARD] += stage[GAIN] * next_forward
             stage[BACKWARD] += scale(weighted, 1 / energy) * next_backward
 
             # Carrying 1/γ keeps every division out of the chain from stage to stage.
-            conversion, faded = 1 / inverse, max(forgetting * stage[BACKWARD_ENERGY].real, floor)
+            conversion, faded = 1 / inverse, _fade(stage[BACKWARD_ENERGY].real, forgetting, floor)
             power = (backward * backward.conjugate()).real
             inverse += power / faded
             energy = faded + conversion * power

@@ -21,6 +21,8 @@ from sigsift.metrics import energy
 EXCERPT = 1 << 17  # samples
 MAX_CHANNELS = 256
 MAX_ONLINE_WEIGHTS = 2048  # that the search tries for `cancel`
+SHORTEST_STEADY = 900  # samples
+NOTHING_DB = -0.1  # a fit no better than this explains nothing
 SAMPLES_A_WEIGHT = 8  # the least data that makes a filter worth trying
 
 Signals = Signal | ArrayLike | Sequence[Signal]
@@ -75,7 +77,19 @@ class Plan:
     input_offset: np.ndarray
     desired_offset: complex
     fixed: FixedFit | None  # None where the filter is too long for least squares
+    steady: int | None  # if the system changes: over how many samples it can pass as fixed
     notes: list[str]
+
+    def start_from_rest(self, x: np.ndarray, d: np.ndarray) -> np.ndarray:
+        """A signal's first block d, with its first samples replaced by what the fixed fit gives from rest.
+
+        A filter starts with an empty delay line, but a recording seldom does. Left as they are,
+        those few samples would bias least squares for as long as it remembers them.
+        """
+        if self.fixed is None or self.fixed.nmse_db > -3:
+            return d
+        warm_up = self.n_taps - 1
+        return np.concatenate([self.fixed.output(x[: warm_up + 1])[:warm_up], d[warm_up:]])
 
     def make_filter(self, name: str | None, settings: dict[str, Any], **defaults: Any) -> AdaptiveFilter:
         """The named filter, or the fastest that converges like least squares.
@@ -107,37 +121,66 @@ class Plan:
 
 def make_plan(x: np.ndarray, d: np.ndarray, n_taps: int | None, name: str, online: int = 0) -> Plan:
     """`online` is the length of the whole signal if the filter is used while it learns."""
-    n, channels = x.shape
-    room = (
-        min(n // SAMPLES_A_WEIGHT, MAX_ONLINE_WEIGHTS if online else MAX_WEIGHTS) // channels
-        if n >= STRETCHES
-        else 0
-    )
-    fixed, notes = None, []
-    if n_taps is None:
-        if not room:
-            raise InputError(f"{name}: {n} samples are too few to choose the number of taps; give --taps")
-        fits = NestedFits(x, d, room)
-        n_taps = fits.best_length(online)
-        fixed = fits.fit(n_taps)
-        if n_taps > 0.9 * room:
-            notes.append(f"The search ended at {room} taps; a longer filter (--taps) may fit better.")
-    else:
+    if n_taps is not None:
         require_count(n_taps, "the number of taps")
-        if n >= STRETCHES + n_taps and n_taps * channels <= min(n // 3, MAX_WEIGHTS):
-            fixed = NestedFits(x, d, n_taps).fit(n_taps)
-    if fixed and fixed.nmse_db > -0.1:
+    fixed, notes = _fit(x, d, n_taps, online), []
+    if fixed is None and n_taps is None:
+        raise InputError(f"{name}: {len(d)} samples are too few to choose the number of taps; give --taps")
+    local, steady = _fit_while_steady(x, d, n_taps, online, fixed) if fixed else (None, None)
+    if local and online:
+        fixed = local
+    if n_taps is None and fixed:
+        n_taps = len(fixed.weights)
+        if n_taps > 0.9 * _room(x, online):
+            notes.append(f"The search ended at {_room(x, online)} taps; more (--taps) may fit better.")
+    if fixed and fixed.nmse_db > NOTHING_DB:
         notes.append("No fixed filter explains the signal: is the input unrelated to it, or later than it?")
+    assert n_taps is not None
 
-    input_offset = _offset(x)
-    if fixed is None:
-        desired_offset = _offset(d[:, None])[0]
-    else:
+    input_offset, desired_offset = _offset(x), _offset(d[:, None])[0]
+    if fixed and fixed.nmse_db <= NOTHING_DB:
         desired_offset = fixed.offset + fixed.weights.sum(axis=0) @ input_offset
         noise = d.std() * 10 ** (fixed.nmse_db / 20)
         if not input_offset.any() and abs(desired_offset) < 0.1 * noise + 1e-9 * d.std():
             desired_offset = 0.0
-    return Plan(x - input_offset, d - desired_offset, n_taps, input_offset, desired_offset, fixed, notes)
+    elif not (online or input_offset.any()):  # the mean may be the response to a step or an impulse
+        desired_offset = 0.0
+    return Plan(
+        x - input_offset, d - desired_offset, n_taps, input_offset, desired_offset, fixed, steady, notes
+    )
+
+
+def _room(x: np.ndarray, online: int) -> int:
+    """The most taps that the search tries."""
+    return min(len(x) // SAMPLES_A_WEIGHT, MAX_ONLINE_WEIGHTS if online else MAX_WEIGHTS) // x.shape[1]
+
+
+def _fit(x: np.ndarray, d: np.ndarray, n_taps: int | None, online: int) -> FixedFit | None:
+    """The least-squares filter of the given or the best length, if the samples are enough for it."""
+    longest = n_taps or _room(x, online)
+    if not 0 < longest * x.shape[1] <= min(len(x) // 3, MAX_WEIGHTS) or len(x) < longest + STRETCHES:
+        return None
+    fits = NestedFits(x, d, longest)
+    return fits.fit(n_taps or fits.best_length(online))
+
+
+def _fit_while_steady(
+    x: np.ndarray, d: np.ndarray, n_taps: int | None, online: int, fit: FixedFit
+) -> tuple[FixedFit | None, int | None]:
+    """If the system changes, a fit to a stretch over which it does not, and that stretch's length.
+
+    It changes if a fit to the loudest quarter does far better there than the fit to the whole.
+    """
+    found: tuple[FixedFit | None, int | None] = None, None
+    while (n := len(x) // 4) >= SHORTEST_STEADY and fit.nmse_db > -80:
+        start = n * int(np.argmax([energy(x[i * n : (i + 1) * n] - x.mean(axis=0)) for i in range(4)]))
+        error = (d - fit.output(x) - fit.offset)[start : start + n]
+        x, d = x[start : start + n], d[start : start + n]
+        if (local := _fit(x, d, n_taps, online)) is None:
+            break
+        if local.gain_over(error) > 3:
+            fit, found = local, (local, n)
+    return found
 
 
 def _offset(x: np.ndarray) -> np.ndarray:

@@ -17,7 +17,32 @@ class FixedFit:
 
     weights: np.ndarray  # (taps, channels)
     offset: complex
-    nmse_db: float  # on the held-out samples
+    held_out: np.ndarray  # which samples it did not learn from
+    residual: np.ndarray  # its error on those
+    nmse_db: float  # of that error
+
+    def gain_over(self, error: np.ndarray) -> float:
+        """By how many dB it beats another filter's error on the held-out samples."""
+        return nmse_db(error[self.held_out], self.residual)
+
+    def output(self, x: np.ndarray) -> np.ndarray:
+        """From rest, without the offset."""
+        forward, inverse = transforms(len(x) + len(self.weights), x, self.weights)
+        return inverse((forward(x) * forward(self.weights)).sum(axis=1))[: len(x)]
+
+
+def _split(activity: np.ndarray, longest: int) -> tuple[np.ndarray, np.ndarray]:
+    """Which samples to learn from and which to hold out. Neither includes those without a full regressor.
+
+    The stretches hold about equal amounts of input, so that a burst amid silence falls into both parts.
+    """
+    total = np.cumsum(np.append(0, activity))
+    windows = total[longest:] - total[:-longest]
+    amounts = np.minimum(windows, np.quantile(windows, 0.99)) + 0.1 * windows.mean() + 1e-300
+    position = np.cumsum(amounts) - amounts
+    held_out = (STRETCHES * position / amounts.sum()).astype(int) % 4 == 3
+    held_out[[0, -1]] = False, True
+    return np.pad(~held_out, (longest - 1, 0)), np.pad(held_out, (longest - 1, 0))
 
 
 class NestedFits:
@@ -25,16 +50,16 @@ class NestedFits:
 
     def __init__(self, x: np.ndarray, d: np.ndarray, longest: int) -> None:
         n, self._channels = x.shape
-        position = np.arange(n) - (longest - 1)  # earlier samples have no full regressor
-        self._held_out = (position >= 0) & (position * STRETCHES // (n - longest + 1) % 4 == 3)
-        used = (position >= 0) & ~self._held_out
-        self._x_mean, self._d_mean = x.mean(axis=0), d[used].mean()
-        x, self._d = x - self._x_mean, d - self._d_mean
+        self._x_mean = x.mean(axis=0)
+        x = x - self._x_mean
+        powers = np.mean(np.abs(x) ** 2, axis=0)
+        used, self._held_out = _split(np.abs(x) @ np.where(powers, powers, 1) ** -0.5, longest)
+        self._d_mean = d[used].mean()
+        self._d = d - self._d_mean
         covariance, cross, self._u_mean = normal_equations(x, self._d, longest, used)
         for row, mean in zip(covariance, self._u_mean.conj(), strict=True):
             row -= mean * self._u_mean
         # A trace of ridge, for inputs that are tones, constants or copies of each other.
-        powers = np.mean(np.abs(x) ** 2, axis=0)
         covariance[np.diag_indices(len(cross))] += np.tile(np.where(powers, 1e-11 * powers, 1), longest)
         # The transpose is in LAPACK's order, so it is factored in place.
         upper = scipy.linalg.cholesky(covariance.T, overwrite_a=True, check_finite=False)
@@ -59,7 +84,8 @@ class NestedFits:
         (flat,) = self._solve(np.array([n_taps]))
         weights = flat.reshape(-1, self._channels)[:n_taps]
         offset = self._d_mean - flat @ self._u_mean - weights.sum(axis=0) @ self._x_mean
-        return FixedFit(weights, offset, nmse_db(self._residual(flat), self._d[self._held_out]))
+        residual = self._residual(flat)
+        return FixedFit(weights, offset, self._held_out, residual, nmse_db(residual, self._d[self._held_out]))
 
     def best_length(self, online: int = 0) -> int:
         """The shortest filter whose held-out error is within chance of the smallest.
@@ -68,15 +94,22 @@ class NestedFits:
         mistakes: about the noise's energy in log(online / weights) samples for each weight.
         """
         errors: dict[int, float] = {}
-        chance, rounding = 1 + 4 / self._held_out.sum(), 1e-18 * energy(self._d[self._held_out])
+        rounding = 1e-18 * energy(self._d[self._held_out])
         lengths = np.geomspace(1, self._longest, 32)
         while new := sorted(set(lengths.round().astype(int).tolist()) - set(errors)):
             for length, weights in zip(new, self._solve(np.array(new)), strict=True):
                 share = length * self._channels / online if online else 1
                 learning = share * (2 - np.log(share)) if online else 0
                 errors[length] = energy(self._residual(weights)) * (1 + learning)
-            good = chance * min(errors.values()) + rounding
-            best = min(length for length, error in errors.items() if error <= good)
+            lowest = min(errors, key=errors.__getitem__)
+            # k useless weights move the error by about 2·√(k/3) samples' worth of noise.
+            noise = errors[lowest] / self._held_out.sum()
+            best = min(
+                length
+                for length, error in errors.items()
+                if error - errors[lowest]
+                <= noise * (3 + 3 * np.sqrt(abs(lowest - length) * self._channels)) + rounding
+            )
             below = max((length for length in errors if length < best), default=best)
             above = min((length for length in errors if length > best), default=best)
             lengths = np.linspace(below, above, 9)

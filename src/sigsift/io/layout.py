@@ -92,9 +92,9 @@ def find_layout(rows: list[Row], separator: str = "") -> Layout | None:
     numeric = [index for index, pattern in enumerate(patterns) if pattern]
     if not numeric:
         return None
-    later = numeric[len(numeric) // 2 :]
-    columns = Counter(patterns[index] for index in later).most_common(1)[0][0]
-    width = Counter(_length(rows[index]) for index in later).most_common(1)[0][0]
+    voters = numeric + 3 * numeric[len(numeric) // 2 :]  # titles hold numbers too, so later rows count more
+    columns = Counter(patterns[index] for index in voters).most_common(1)[0][0]
+    width = Counter(_length(rows[index]) for index in voters).most_common(1)[0][0]
 
     def is_data(index: int) -> bool:
         cells = [cell for i, cell in enumerate(rows[index]) if i in columns and cell]
@@ -115,6 +115,13 @@ def find_layout(rows: list[Row], separator: str = "") -> Layout | None:
         if last_header is None and not is_data(above[-1]) and not re.search(r"\d", rows[above[-1]][0]):
             break  # such as "Sample rate,1000"
         start = above.pop()
+
+    if (
+        width == 1
+        and above[-2:] == [start - 2, start - 1]
+        and re.search(r" -?\d+[.,]\d+$", rows[start - 1][0])
+    ):
+        start = above.pop()  # such as "about 1.5" below the name
 
     headers: list[Row] = []
     while above and is_header(above[-1]) and len(headers) < 3:

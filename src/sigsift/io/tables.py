@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import zip_longest
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,7 @@ from sigsift.io import layout
 from sigsift.io.signal import Signal
 
 MAX_BYTES = 1 << 30
+WIDEST = 256  # columns without a header; a wider table of few rows has a signal in each row
 SAMPLE_ROWS = 400  # the header must be within the first half of these
 _TIME = re.compile(r"(t|times?|timestamp|zeit|temps|tiempo|sec|seconds|ms|millis|micros)(?![a-z0-9])", re.I)
 _INDEX = re.compile(r"|n|index|sample|samples|row|no\.?|#", re.I)
@@ -53,33 +55,37 @@ class Table:
         cells = cells[: filled[-1] + 1 if len(filled) else 0]
         if cells.head(SAMPLE_ROWS).str.contains(f"^{layout.COMPLEX_NUMBER}$").any():
             return np.array([self._complex(cell, column, row) for row, cell in enumerate(cells)])
-        values = cells.cast(pl.Float64, strict=False)
-        if values.has_nulls() or self._decimal_marks == {","}:
-            values = self._local_numbers(cells, column)
-        bad = (~values.is_finite()).fill_null(True).arg_true()
+        values = self._reals(cells)
+        bad = values.is_null().arg_true()
         if len(bad):
-            raise self._bad_cell(column, bad[0], "is not a finite number")
+            cause = "is not a finite number"
+            if _matches(cells[bad[0] : bad[0] + 1], layout.COMMA_NUMBER).any():
+                cause = "could hold a decimal comma or a thousands mark; save the file with decimal points"
+            raise self._bad_cell(column, bad[0], cause)
         return values.to_numpy()
 
-    @cached_property
-    def _decimal_marks(self) -> set[str]:
-        """The marks of those cells that can be read in only one way."""
-        cells = pl.concat(self.cells.head(SAMPLE_ROWS).get_columns())
-        point, comma = _matches(cells, layout.POINT_NUMBER), _matches(cells, layout.COMMA_NUMBER)
-        return {mark for mark, only in ((".", point & ~comma), (",", comma & ~point)) if only.any()}
+    def _reals(self, cells: pl.Series) -> pl.Series:
+        """Null where a cell is no finite number, or could be two."""
+        values = cells.cast(pl.Float64, strict=False)
+        if values.null_count() > cells.null_count() or self._marks == {","}:
+            point, comma = _matches(cells, layout.POINT_NUMBER), _matches(cells, layout.COMMA_NUMBER)
+            # 1,234 and 1.234 go the way of their column's other cells, or else of the file's.
+            marks = _decimal_marks(cells) or self._marks
+            if marks == {","} or (not marks and self.separator == ";" and cells.str.contains(",").any()):
+                point &= ~comma
+            elif marks != {"."}:
+                unclear = point & comma & cells.str.contains(",")
+                point, comma = point & ~unclear, comma & ~unclear
+            digits = cells.str.replace_all(r"[\s',]", "").zip_with(
+                point, cells.str.replace_all(r"[\s'.]", "")
+            )
+            plain = digits.str.replace_many([",", "−", "d", "D"], [".", "-", "e", "e"])
+            values = plain.cast(pl.Float64, strict=False).set(~(point | comma), None)
+        return values.set(~values.is_finite().fill_null(False), None)
 
-    def _local_numbers(self, cells: pl.Series, column: int) -> pl.Series:
-        point, comma = _matches(cells, layout.POINT_NUMBER), _matches(cells, layout.COMMA_NUMBER)
-        uses_comma = comma.sum() > point.sum()
-        if comma.sum() == point.sum():
-            uses_comma = self._decimal_marks == {","} or (not self._decimal_marks and self.separator == ";")
-            unclear = (point & cells.str.contains(",")).arg_true()
-            if len(unclear) and not uses_comma and self._decimal_marks != {"."}:
-                cause = "could hold a decimal comma or a thousands mark; save the file with decimal points"
-                raise self._bad_cell(column, unclear[0], cause)
-        digits = cells.str.replace_all(r"[\s'.]" if uses_comma else r"[\s',]", "")
-        plain = digits.str.replace_many([",", "−", "d", "D"], [".", "-", "e", "e"])
-        return plain.cast(pl.Float64, strict=False).set(~(comma if uses_comma else point), None)
+    @cached_property
+    def _marks(self) -> set[str]:
+        return _decimal_marks(pl.concat(self.cells.head(SAMPLE_ROWS).get_columns()))
 
     def _complex(self, cell: str | None, column: int, row: int) -> complex:
         try:
@@ -111,10 +117,7 @@ class Table:
             is_time = bool(_TIME.match(name))
             if not (is_time or (column == 0 and _INDEX.fullmatch(name))):
                 continue
-            try:
-                steps = np.diff(self.numbers(column).real)
-            except InputError:
-                continue
+            steps = self._reals(self.cells.to_series(column)).interpolate().diff().drop_nulls().to_numpy()
             step = steps.mean() if len(steps) else 0
             is_even = step > 0 and steps.std() < step
             if step > 0 and steps.min() >= 0 and (is_time or np.ptp(steps) < 0.5 * step):
@@ -135,6 +138,12 @@ def _matches(cells: pl.Series, pattern: str) -> pl.Series:
     return cells.str.contains(f"^(?:{pattern})$").fill_null(False)
 
 
+def _decimal_marks(cells: pl.Series) -> set[str]:
+    """The marks of those cells that can be read in only one way."""
+    point, comma = _matches(cells, layout.POINT_NUMBER), _matches(cells, layout.COMMA_NUMBER)
+    return {mark for mark, only in ((".", point & ~comma), (",", comma & ~point)) if only.any()}
+
+
 def read_text_table(path: Path) -> Table:
     import charset_normalizer
 
@@ -147,6 +156,16 @@ def read_text_table(path: Path) -> Table:
     found = layout.find_layout(rows, separator)
     if found is None:
         raise InputError(f"has no row of numbers in its first {SAMPLE_ROWS} lines")
+    data = [row for row in rows[found.start :] if any(row)]
+    is_wide = (
+        found.width > (WIDEST if len(data) > 1 else 2) and len(lines) < min(found.width, SAMPLE_ROWS) + 2
+    )
+    if is_wide and not found.headers:  # row vectors, as MATLAB writes them
+        body = pl.DataFrame({"fields": list(map(list, zip_longest(*data, fillvalue="")))})
+        turned = layout.Layout(0, len(data), [])
+        return _table(
+            f"{path} (read with rows as columns)", turned, body.with_row_index("line", 1), separator
+        )
     body = pl.DataFrame({"text": lines}).with_row_index("line", 1).slice(found.start)
     body = body.filter(~pl.col("text").str.contains(layout.COMMENT))
     if separator == layout.WHITESPACE:
@@ -168,8 +187,8 @@ def read_sheets(path: Path) -> dict[str, Table]:
     tables = {}
     with CalamineWorkbook.from_path(path) as workbook:
         for name in workbook.sheet_names:
-            sheet = workbook.get_sheet_by_name(name)
-            rows = [[str(cell).strip() for cell in row] for row in sheet.to_python()]
+            sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
+            rows = [list(map(_cell_text, row)) for row in sheet.to_python()]
             if found := layout.find_layout(rows[:SAMPLE_ROWS]):
                 body = pl.DataFrame({"fields": rows}).with_row_index("line", (sheet.start or [0])[0] + 1)
                 found = layout.Layout(found.start, len(rows[0]), layout.padded(found.headers, len(rows[0])))
@@ -177,6 +196,13 @@ def read_sheets(path: Path) -> dict[str, Table]:
     if not tables:
         raise InputError("has no sheet with rows of numbers")
     return tables
+
+
+def _cell_text(cell: object) -> str:
+    text = str(cell).strip()
+    return (
+        text + "0" if isinstance(cell, float) and text[-4:-3] == "." and "e" not in text else text
+    )  # not a thousands point
 
 
 def _require_size(path: Path) -> None:
