@@ -1,42 +1,50 @@
 """Machine code is reused when it may be, and only then."""
 
 import os
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 
-SCRIPT = """
-from dataclasses import dataclass
-from sigsift.filters import AdaptiveFilter, setting, sample_rule
+import sigsift
 
-@dataclass(eq=False)
-class Constant(AdaptiveFilter):
-    level: float = setting("(0, inf)", 1.0)
-
-    @staticmethod
-    @sample_rule
-    def rule(w, u, d, level, work, settings):
-        return settings[0] * {factor}
-
-output = Constant(1, guard=False).process([1.0], [1.0]).output[0]
-print(output, len(Constant._drive.stats.cache_misses))
+SIGNS = """
+from sigsift.filters import SignErrorLMS as kind
+model = kind(1, 1.0)
+model.process([1.0], [5.0])
+print(model.weights[0], len(kind._drive.stats.cache_misses))
+"""
+EVERY_FILTER = """
+from sigsift.filters import FILTERS
+for kind in FILTERS.values():
+    (kind(1, 0.1) if hasattr(kind, "safe_step") else kind(1)).process([1.0], [5.0])
+print(sum(len(kind._drive.stats.cache_misses) for kind in FILTERS.values()))
+"""
+NO_CACHE_FOLDER = """
+from numba.core import caching
+def refuse(self): raise PermissionError
+caching._CacheLocator.ensure_cache_path = refuse
 """
 
 
-def run(folder, factor, prelude=""):
-    (folder / "rule.py").write_text(prelude + SCRIPT.format(factor=factor))
-    environment = os.environ | {"NUMBA_CACHE_DIR": str(folder / "cache")}
-    return subprocess.check_output([sys.executable, folder / "rule.py"], env=environment, text=True).split()
+def run(code, **environment):
+    return subprocess.check_output(
+        [sys.executable, "-c", code], env=os.environ | environment, text=True
+    ).split()
 
 
-def test_a_rule_compiles_once_and_again_when_edited(tmp_path):
-    assert [run(tmp_path, factor) for factor in (2, 2, 3)] == [["2.0", "1"], ["2.0", "0"], ["3.0", "1"]]
+def test_no_later_run_compiles_again():
+    run(EVERY_FILTER, PYTHONHASHSEED="1")
+    assert run(EVERY_FILTER, PYTHONHASHSEED="2") == ["0"]
 
 
-def test_it_runs_with_no_writable_cache_folder(tmp_path):
-    refuse = (
-        "from numba.core import caching\n"
-        "def refuse(self): raise PermissionError\n"
-        "caching._CacheLocator.ensure_cache_path = refuse\n"
-    )
-    assert run(tmp_path, 2, refuse) == ["2.0", "1"]
-    assert not (tmp_path / "cache").exists()
+def test_an_edited_rule_is_compiled_anew(tmp_path):
+    shutil.copytree(Path(sigsift.__file__).parent, tmp_path / "sigsift", ignore=lambda *_: ["__pycache__"])
+    assert run(SIGNS, PYTHONPATH=str(tmp_path)) == ["1.0", "1"]
+    source = tmp_path / "sigsift/filters/lms.py"
+    source.write_bytes(source.read_bytes().replace(b"scale(sign(error), ", b"scale(error, "))
+    assert run(SIGNS, PYTHONPATH=str(tmp_path)) == ["5.0", "1"]
+
+
+def test_it_runs_with_no_writable_cache_folder():
+    assert run(NO_CACHE_FOLDER + SIGNS) == ["1.0", "1"]

@@ -3,10 +3,10 @@
 import contextlib
 import functools
 import hashlib
-import inspect
-import marshal
+import re
 from collections.abc import Callable
 from pathlib import Path
+from types import FunctionType
 from typing import Any, TypeVar
 
 import numba
@@ -48,39 +48,40 @@ def _part(function: Function, **options: Any) -> Function:
     return register_jitable(_nrt=False, **OPTIONS | options)(function)
 
 
-def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
+def compiled(function: Callable[..., Any], **parts: Callable[..., Any]) -> Callable[..., Any]:
     """Compile a function that Python calls. It releases the GIL and is cached on disk.
 
-    numba only notices edits to the function's own file, so the name that it is cached
-    under carries a digest of the whole package.
+    `parts` take the place of the function's globals of those names. A closure would do the same,
+    but numba keys its cache on a pickle of the closure, which differs from run to run.
+
+    numba also notices edits to the function's own file alone, so the name that it is cached under
+    carries a digest of the package. Parts from elsewhere could change unnoticed, and are not cached.
     """
-    function.__qualname__ += "_" + _package_digest()
-    dispatcher = numba.njit(nogil=True, **OPTIONS)(function)
-    with contextlib.suppress(RuntimeError):  # no writable cache folder: compile on each run
-        dispatcher.enable_caching()
+    variant = FunctionType(function.__code__, function.__globals__ | parts)
+    variant.__qualname__ = "_".join([function.__name__, *map(_label, parts.values()), _package_digest()])
+    dispatcher = numba.njit(nogil=True, **OPTIONS)(variant)
+    if all(part.__module__.startswith("sigsift.") for part in parts.values()):
+        with contextlib.suppress(RuntimeError):  # no writable cache folder: compile on each run
+            dispatcher.enable_caching()
     return dispatcher
 
 
 def named_after(rule: Callable[..., Any]) -> Callable[[Function], Function]:
-    """Give a closure over `rule` its own name, so that closures never share cached machine code."""
-    try:
-        source = Path(inspect.getfile(rule)).read_bytes()
-    except OSError:  # typed at a prompt
-        source = marshal.dumps(rule.__code__)
-    digest = _digest(source + rule.__qualname__.encode())
+    """Give a closure over `rule` its name and home. Cached functions of one name would be confused."""
 
     def rename(closure: Function) -> Function:
-        closure.__qualname__ = f"{closure.__name__}_{rule.__name__}_{digest}"
+        closure.__qualname__, closure.__module__ = f"{_label(rule)}_{closure.__name__}", rule.__module__
         return closure
 
     return rename
 
 
+def _label(function: Callable[..., Any]) -> str:
+    return re.sub(r"\W+", "_", function.__qualname__)
+
+
 @functools.cache
 def _package_digest() -> str:
     sources = (path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
-    return _digest(b"".join(source for source in sources if b"sigsift.jit" in source or b"numba" in source))
-
-
-def _digest(data: bytes) -> str:
-    return hashlib.sha256(data).hexdigest()[:12]
+    relevant = (source for source in sources if re.search(rb"numba|sigsift\.(jit|simd)", source))
+    return hashlib.sha256(b"".join(relevant)).hexdigest()[:12]

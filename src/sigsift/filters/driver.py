@@ -42,79 +42,79 @@ def copy_weights(target: np.ndarray, weights: np.ndarray, work: np.ndarray) -> N
 
 
 def make_driver(rule: Rule, read_weights: Callable[..., None]) -> Callable[..., int]:
-    """Compile the loop around a rule. It returns DONE, or the index of the sample at which it failed.
+    """Compile the loop around a rule."""
+    return compiled(_drive, _rule=rule, _read_weights=read_weights)
 
-    It works on copies of the state and keeps them only on success.
-    """
 
-    @compiled
-    @named_after(rule)
-    def drive(
-        x: np.ndarray,
-        desired: np.ndarray,
-        output: np.ndarray,
-        error: np.ndarray,
-        records: np.ndarray,
-        record_every: int,
-        kept_weights: np.ndarray,
-        history: np.ndarray,
-        kept_work: np.ndarray,
-        kept_levels: np.ndarray,
-        settings: Settings,
-        guard: bool,
-        restart: bool,
-        runaway: float,
-    ) -> int:
-        size, past = len(kept_weights), len(history)
-        stride, longest = size - past, min(len(desired), CHUNK)
-        # Both are padded, so that rules can use whole vectors up to their ends.
-        weights = np.zeros(padded(size, x), x.dtype)
-        line = np.zeros(past + longest * stride + 3 * lanes(x), x.dtype)
-        spare = np.empty(len(weights), x.dtype)
-        gauges = np.empty((3, longest))
-        work, levels = kept_work.copy(), kept_levels.copy()
-        copy(weights, kept_weights)
-        copy(line, history)
+_rule: Any = None
+_read_weights: Any = None
 
-        done = recorded = 0
-        while done < len(desired):
-            # Chunks end at fixed sample numbers, so results do not depend on how the signal is cut.
-            start = int(levels[COUNT])
-            count = min(len(desired) - done, CHUNK - start % CHUNK)
-            if record_every:
-                count = min(count, record_every - start % record_every)
-            end = done + count
-            copy(line[past:], x[done * stride : end * stride])
-            energy, norm, power = gauges[0], gauges[1], gauges[2]
-            chunk = Chunk(
-                line, size, stride, start, desired[done:end], output[done:end], energy, norm, power, spare
-            )
-            if not measure(chunk, levels, guard):
-                return done
-            rule(chunk, weights, work, settings)
-            failed = check_output(chunk, error[done:end], levels, guard, runaway)
-            if failed >= 0:
-                return done + failed
-            if restart and levels[FAILING] and (start + count) % CHUNK == 0:
-                clear(weights)
-                clear(work)
-            if record_every and (start + count) % record_every == 0:
-                read_weights(records[recorded * size : (recorded + 1) * size], weights, work)
-                recorded += 1
-            copy(spare, line[count * stride :][:past])
-            copy(line, spare[:past])
-            levels[COUNT] += count
-            done = end
 
-        if not np.isfinite(sum_of_squares(weights)):
-            return done - 1
-        copy(kept_weights, weights[:size])
-        copy(history, line[:past])
-        copy(kept_work, work)
-        copy(kept_levels, levels)
-        return DONE
+def _drive(
+    x: np.ndarray,
+    desired: np.ndarray,
+    output: np.ndarray,
+    error: np.ndarray,
+    records: np.ndarray,
+    record_every: int,
+    kept_weights: np.ndarray,
+    history: np.ndarray,
+    kept_work: np.ndarray,
+    kept_levels: np.ndarray,
+    settings: Settings,
+    guard: bool,
+    restart: bool,
+    runaway: float,
+) -> int:
+    """Returns DONE, or the index of the sample at which it failed. The state changes only on success."""
+    size, past = len(kept_weights), len(history)
+    stride, longest = size - past, min(len(desired), CHUNK)
+    # Both are padded, so that rules can use whole vectors up to their ends.
+    weights = np.zeros(padded(size, x), x.dtype)
+    line = np.zeros(past + longest * stride + 3 * lanes(x), x.dtype)
+    spare = np.empty(len(weights), x.dtype)
+    gauges = np.empty((3, longest))
+    work, levels = kept_work.copy(), kept_levels.copy()
+    copy(weights, kept_weights)
+    copy(line, history)
 
-    return drive
+    done = recorded = 0
+    while done < len(desired):
+        # Chunks end at fixed sample numbers, so results do not depend on how the signal is cut.
+        start = int(levels[COUNT])
+        count = min(len(desired) - done, CHUNK - start % CHUNK)
+        if record_every:
+            count = min(count, record_every - start % record_every)
+        end = done + count
+        copy(line[past:], x[done * stride : end * stride])
+        energy, norm, power = gauges[0], gauges[1], gauges[2]
+        chunk = Chunk(
+            line, size, stride, start, desired[done:end], output[done:end], energy, norm, power, spare
+        )
+        if not measure(chunk, levels, guard):
+            return done
+        _rule(chunk, weights, work, settings)
+        failed = check_output(chunk, error[done:end], levels, guard, runaway)
+        if failed >= 0:
+            return done + failed
+        if restart and levels[FAILING] and (start + count) % CHUNK == 0:
+            clear(weights)
+            clear(work)
+        if record_every and (start + count) % record_every == 0:
+            _read_weights(records[recorded * size : (recorded + 1) * size], weights, work)
+            recorded += 1
+        copy(spare, line[count * stride :][:past])
+        copy(line, spare[:past])
+        levels[COUNT] += count
+        done = end
+
+    if not np.isfinite(sum_of_squares(weights)):
+        return done - 1
+    copy(kept_weights, weights[:size])
+    copy(history, line[:past])
+    copy(kept_work, work)
+    copy(kept_levels, levels)
+    return DONE
 
 
 @compiled

@@ -68,9 +68,8 @@ def identify(
     notes += plan.notes + length_note(source, desired, plan.n_taps, f"the first {n:,} were used")
     model = plan.make_filter(filter, settings, forgetting=1.0, sample_rate=desired.rate or source.rate)
     if plan.steady and getattr(model, "forgetting", None) == 1:
-        notes.append(
-            f"The system changes, and these weights are its average; --forgetting {1 - 8 / plan.steady:.6g} follows it."
-        )
+        advice = f"--forgetting {1 - 8 / plan.steady:.6g} follows it"
+        notes.append(f"The system changes, and these weights are its average; {advice}.")
 
     stretch = -(-n // CURVE_POINTS)
     record_every = -(-n // int(np.clip(TRACK_COST / plan.n_taps**2, 4, CURVE_POINTS)))

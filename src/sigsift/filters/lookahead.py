@@ -68,7 +68,8 @@ def gain_rule(gain: Callable[..., Scalar]) -> Rule:
 def _extremes(energies: np.ndarray) -> tuple[float, float]:
     low = high = energies[0]
     for k in range(len(energies)):
-        low, high = min(low, energies[k]), max(high, energies[k])
+        energy = energies[k]
+        low, high = energy if energy < low else low, energy if energy > high else high
     return low, high
 
 
