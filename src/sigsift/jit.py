@@ -34,11 +34,6 @@ def summation(function: Function) -> Function:
     return _part(function, forceinline=True, fastmath={"contract", "reassoc"})
 
 
-def comparison(function: Function) -> Function:
-    """Like `inline`, for min and max over numbers that are never NaN. That promise vectorises them."""
-    return _part(function, forceinline=True, fastmath={"nnan", "nsz", "reassoc"})
-
-
 def subroutine(function: Function) -> Function:
     """Like `inline`, for code that is too large or too rarely run to copy into each caller."""
     return _part(function)

@@ -12,7 +12,7 @@ import numpy as np
 from sigsift import simd
 from sigsift.filters.driver import Rule, Settings
 from sigsift.filters.levels import Chunk, level_at
-from sigsift.jit import comparison, inline, named_after
+from sigsift.jit import inline, named_after
 from sigsift.simd import Scalar
 
 
@@ -64,12 +64,11 @@ def gain_rule(gain: Callable[..., Scalar]) -> Rule:
     return each_block
 
 
-@comparison
+@inline
 def _extremes(energies: np.ndarray) -> tuple[float, float]:
     low = high = energies[0]
     for k in range(len(energies)):
-        energy = energies[k]
-        low, high = energy if energy < low else low, energy if energy > high else high
+        low, high = min(low, energies[k]), max(high, energies[k])
     return low, high
 
 
