@@ -74,19 +74,23 @@ def measure(chunk: Chunk, levels: np.ndarray, guard: bool) -> bool:
 
 @inline
 def _measure_energy(chunk: Chunk) -> None:
-    count, energies = len(chunk.desired), chunk.energy
-    if chunk.stride > 1:
-        for i in range(count):
-            energies[i] = sum_of_squares(chunk.line[i * chunk.stride :][: chunk.size])
-        return
-    leaving, entering = chunk.line, chunk.line[chunk.size :]
-    energy = peak = energies[0] = sum_of_squares(leaving[: chunk.size])
+    """|u|² of each regressor, as a running sum of the samples that enter and leave."""
+    count, size, stride, energies = len(chunk.desired), chunk.size, chunk.stride, chunk.energy
+    leaving, entering, changes = chunk.line, chunk.line[size:], chunk.energy[1:]
+    if stride == 1:
+        for i in range(count - 1):
+            changes[i] = abs2(entering[i]) - abs2(leaving[i])
+    else:
+        for i in range(count - 1):
+            changes[i] = sum_of_squares(entering[i * stride :][:stride])
+            changes[i] -= sum_of_squares(leaving[i * stride :][:stride])
+    energy = peak = energies[0] = sum_of_squares(leaving[:size])
     for i in range(count - 1):
-        energy += abs2(entering[i]) - abs2(leaving[i])
+        energy += changes[i]
         peak = max(peak, energy)
         if energy < 1e-4 * peak:  # the running sum would soon be rounding error
-            energy = peak = sum_of_squares(leaving[i + 1 :][: chunk.size])
-        energies[i + 1] = energy
+            energy = peak = sum_of_squares(leaving[(i + 1) * stride :][:size])
+        changes[i] = energy
 
 
 @subroutine

@@ -96,18 +96,8 @@ class Plan:
 
         The user's `settings` must fit it, and `defaults` are used where they do.
         """
-        channels = self.x.shape[1]
-        size = self.n_taps * channels
-        if name is None and "step_size" in settings:
-            name = "nlms"
-        elif name is None:
-            name = (
-                "rls"
-                if size <= 32 or (channels > 1 and size <= 256)
-                else "nlms"
-                if channels > 1
-                else "lattice"
-            )
+        if name is None:
+            name = "nlms" if "step_size" in settings else _least_squares_filter(self.n_taps, self.x.shape[1])
         if name.lower() not in FILTERS:
             raise InputError(f"there is no filter {name!r}; choose from {', '.join(FILTERS)}")
         kind = FILTERS[name.lower()]
@@ -117,6 +107,13 @@ class Plan:
         if issubclass(kind, FixedStepFilter):
             defaults["step_size"] = kind.safe_step(self.x, self.d, self.n_taps)
         return kind(self.n_taps, **{key: defaults[key] for key in defaults if key in known} | settings)
+
+
+def _least_squares_filter(n_taps: int, channels: int) -> str:
+    """The lattice is the faster from a few taps on, but takes one channel; RLS costs weights² a sample."""
+    if channels == 1:
+        return "rls" if n_taps <= 16 else "lattice"
+    return "rls" if n_taps * channels <= 256 else "nlms"
 
 
 def make_plan(x: np.ndarray, d: np.ndarray, n_taps: int | None, name: str, online: int = 0) -> Plan:

@@ -151,15 +151,13 @@ def read_text_table(path: Path) -> Table:
     text = charset_normalizer.from_path(path, cp_isolation=["ascii", "utf_8", "utf_16", "cp1252"]).best()
     if text is None:
         raise InputError("is not a text table, and its extension names no other format that sigsift reads")
-    lines = pl.Series([str(text)]).str.replace_all("\r\n?", "\n").str.split("\n")[0]
+    lines = pl.Series(str(text).splitlines(), dtype=pl.String)
     separator, rows = layout.split_sample(lines.head(SAMPLE_ROWS).to_list())
     found = layout.find_layout(rows, separator)
     if found is None:
         raise InputError(f"has no row of numbers in its first {SAMPLE_ROWS} lines")
     data = [row for row in rows[found.start :] if any(row)]
-    is_wide = (
-        found.width > (WIDEST if len(data) > 1 else 2) and len(lines) < min(found.width, SAMPLE_ROWS) + 2
-    )
+    is_wide = found.width > (WIDEST if len(data) > 1 else 2) and len(lines) < min(found.width, SAMPLE_ROWS)
     if is_wide and not found.headers:  # row vectors, as MATLAB writes them
         body = pl.DataFrame({"fields": list(map(list, zip_longest(*data, fillvalue="")))})
         turned = layout.Layout(0, len(data), [])
