@@ -4,11 +4,32 @@ import os
 import secrets
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 
 from sigsift.errors import InputError
 
 PathLike = str | os.PathLike[str]
+
+
+_pending: ContextVar[list[tuple[Path, Path]] | None] = ContextVar("pending", default=None)
+
+
+@contextmanager
+def together() -> Iterator[list[tuple[Path, Path]]]:
+    """The files written inside this block take their places when it ends: all of them, or none."""
+    if (moves := _pending.get()) is not None:
+        yield moves
+        return
+    token = _pending.set(moves := [])
+    try:
+        yield moves
+        for temporary, target in moves:
+            temporary.replace(target)
+    finally:
+        _pending.reset(token)
+        for temporary, _ in moves:
+            temporary.unlink(missing_ok=True)
 
 
 @contextmanager
@@ -18,16 +39,15 @@ def replacing(path: PathLike) -> Iterator[Path]:
     target = Path(path).resolve()  # write through a link, not over it
     temporary = target.with_name(f".{secrets.token_hex(6)}{Path(path).suffix}")
     try:
-        yield temporary
-        with temporary.open("rb+") as file:
-            os.fsync(file.fileno())
-        if target.exists():
-            temporary.chmod(target.stat().st_mode)
-        temporary.replace(target)
+        with together() as moves:
+            moves.append((temporary, target))
+            yield temporary
+            with temporary.open("rb+") as file:
+                os.fsync(file.fileno())
+            if target.exists():
+                temporary.chmod(target.stat().st_mode)
     except OSError as error:
         raise InputError(f"{path}: cannot be written: {error.strerror or error}") from error
-    finally:
-        temporary.unlink(missing_ok=True)
 
 
 def check_outputs(outputs: Iterable[PathLike | None], inputs: Iterable[Path] = ()) -> None:

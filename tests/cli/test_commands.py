@@ -100,6 +100,22 @@ def test_bad_input_gets_one_line_and_writes_nothing(words, message, sigsift, tmp
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a limit on file size")
+@pytest.mark.parametrize("last", ["o.flac", "o.wav", "o.csv", "p.png"])
+def test_a_disk_that_fills_at_the_last_moment_leaves_everything_as_it_was(last, sigsift, tmp_path):
+    words = ["cancel", "d.wav", "x.wav", "-o", *(["o.npy", "--plot"] if last == "p.png" else []), last]
+    sigsift(*words)
+    limit = (tmp_path / last).stat().st_size - 20
+    for path in tmp_path.glob("[op].*"):
+        path.write_text("old")
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    code = f"from resource import *; setrlimit(RLIMIT_FSIZE, [{limit}] * 2)"
+    code += "; import sigsift.cli; sigsift.cli.main()"
+    run = subprocess.run([sys.executable, "-B", "-c", code, *words], capture_output=True, text=True)
+    assert run.returncode == 2 and f"{last}: cannot be written" in run.stderr
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
 def test_demo(sigsift, tmp_path):
     jobs = sigsift("demo", "-o", "a/b", "--json")["jobs"]
     assert jobs["Identify a system"]["taps chosen"] == 12

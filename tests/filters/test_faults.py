@@ -8,6 +8,7 @@ from scipy.signal import butter, lfilter
 from sigsift import DivergenceError, InputError
 from sigsift.filters import LMF, LMS, MCC, RLS, InverseQRRLS, LeakyLMS, SignDataLMS, SignErrorLMS
 from sigsift.filters.windup import LeastSquaresFilter
+from sigsift.io import read_signal
 from tests.helpers import (
     both_precisions,
     build,
@@ -140,6 +141,42 @@ def test_weights_outlast_a_pause_in_the_reference(kind, rng):
     model = kind(3)
     model.process(x, d)
     assert_allclose(model.weights, TAPS, atol=0.05)
+
+
+@normalised
+@pytest.mark.parametrize("event", ["bump", "turned down"])
+def test_the_guard_lets_go_when_a_quieter_reference_still_explains_the_primary(kind, event, rng):
+    x = noise(rng, 60_000)
+    d = through(TAPS, x) + noise(rng, len(x)) / 100
+    x[20_000 : 21_000 if event == "bump" else None] *= 100 if event == "bump" else 1e-3
+    assert power_db(kind(8).process(x, d).error[50_000:], d[50_000:]) < -25
+
+
+@least_squares
+def test_the_guard_allows_a_right_output_that_is_louder_than_the_primary(kind):
+    time = np.arange(200_000) / 48_000
+    bass, hum = (
+        np.sin(2 * np.pi * 55 * time),
+        np.sin(2 * np.pi * 50 * time),
+    )  # they cancel five times a second
+    error = kind(2, forgetting=1.0).process(hum, bass + hum).error
+    assert np.abs(error - bass)[100_000:].max() < 0.1
+
+
+@least_squares
+def test_a_loud_onset_keeps_what_was_learnt(kind, rng):
+    x = noise(rng, 5000) * np.repeat([1, 1e5], [4900, 100])
+    d = through(noise(rng, 16), x)
+    assert power_db(kind(16).process(x, d).error[-100:], d[-100:]) < -100
+
+
+@normalised
+def test_real_speech_over_a_silent_reference_is_not_made_louder(kind, data):
+    x, d = (
+        read_signal(next(data.glob(f"echo/*nearend_singletalk_{part}.wav")))[0][:175_000]
+        for part in ("lpb", "mic")
+    )
+    assert loudest_db(kind(32).process(x, d).error, d, 4096) < 3
 
 
 @normalised

@@ -52,11 +52,52 @@ def test_identify_looks_where_the_input_is_loud(rng):
     assert_allclose(identify(x, through(TAPS, x)).weights, TAPS, atol=1e-6)
 
 
+@pytest.mark.parametrize("event", ["impulse", "step"])
+@pytest.mark.parametrize(("at", "level"), [(0, 0), (1, 0), (100, 0), (500, 0), (100, 20)])
+@pytest.mark.parametrize("n_taps", [None, 3])
+def test_identify_takes_an_impulse_or_a_step(event, at, level, n_taps):
+    x = 1.0 * (np.arange(1000) == at if event == "impulse" else np.arange(1000) >= at)
+    result = identify(x + level, through(TAPS, x) + 2 * level, n_taps)
+    assert_allclose(result.weights, TAPS, atol=1e-5)
+    assert result.nmse_db < -80 and not result.notes
+
+
+def test_identify_takes_a_noisy_impulse_response(rng):
+    x, taps = 1.0 * (np.arange(2000) == 50), 0.8 ** np.arange(60)
+    weights = identify(x, through(taps, x) + noise(rng, 2000) / 1000).weights
+    assert 20 < len(weights) < 35
+    assert_allclose(weights, taps[: len(weights)], atol=4e-3)
+
+
+@pytest.mark.parametrize(("n", "n_taps"), [(10_000, 150), (300_000, 450)])
+def test_identify_is_least_squares_with_long_filters_of_several_channels(n, n_taps, rng):
+    x, taps = lfilter([1], [1, -0.95], noise(rng, (n, 2)), axis=0), noise(rng, (n_taps, 2))
+    assert_allclose(identify(x * [1, 100], through(taps, x), n_taps).weights * [1, 100], taps, atol=1e-4)
+
+
+def test_a_silent_end_does_not_spoil_the_score(rng):
+    x = np.pad(noise(rng, 5000), (0, 5000))
+    assert identify(x, through(TAPS, x) + noise(rng, 10_000) / 1000).nmse_db < -50
+
+
+def test_cancel_finds_a_coupling_that_starts_late(rng):
+    x = noise(rng, 400_000) * np.repeat([1.1, 1], [140_000, 260_000])
+    d = through([0] * 50 + TAPS, x) * (np.arange(len(x)) > 140_000) + noise(rng, len(x)) / 100
+    assert cancel(d, x).reduction_db > 15
+
+
+def test_cancel_outlives_a_click_in_the_reference(rng):
+    x = noise(rng, 100_000)
+    d = through(noise(rng, 24), x) + noise(rng, len(x)) / 100
+    x[20_000] = 1000
+    assert power_db(cancel(d, x).cleaned[70_000:], d[70_000:]) < -30
+
+
 def test_identify_tracks_a_change_and_says_what_is_odd(rng):
     x = noise(rng, 4000)
     d = np.concatenate([through(TAPS, x)[:2000], through([1, 0, 1], x)[2000:]])
     assert_allclose(identify(x, d, 3, forgetting=0.95).weights, [1, 0, 1], atol=1e-6)
-    assert "Are their rates the same?" in identify(x, d[:2000]).notes[0]
+    assert "Are their rates equal?" in identify(x, d[:2000]).notes[0]
     assert "No fixed filter" in identify(x, noise(rng, 4000)).notes[0]
     assert "changes" in identify(x, d).notes[0]
     assert not identify(x, np.convolve(x, TAPS)).notes

@@ -44,6 +44,12 @@ def test_a_failed_write_leaves_the_old_file_and_nothing_else(name, values, rate,
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
 
 
+def test_a_wav_cut_short_gives_what_there_is_and_says_so(tmp_path):
+    soundfile.write(tmp_path / "a.wav", np.zeros(4000), 8000)
+    (tmp_path / "a.wav").write_bytes((tmp_path / "a.wav").read_bytes()[:3000])
+    assert "cut off after 1,478 samples" in open_signals([tmp_path / "a.wav"])[0].notes[0]
+
+
 def test_wav_does_not_clip(tmp_path):
     write_signal(tmp_path / "a.wav", [0.5, -30_000], 8000)
     assert_array_equal(read_signal(tmp_path / "a.wav")[0], [0.5, -30_000])
@@ -62,7 +68,9 @@ def test_audio_is_resampled_in_blocks_without_delay(rate, wanted, tmp_path):
 def test_numpy_files_by_name_and_channel(tmp_path):
     folder = tmp_path / "10:30"
     folder.mkdir()
-    np.savez(folder / "a.npz", x=np.arange(6, dtype="int16").reshape(2, 3), label=np.array("text"), fs=50)
+    np.savez(
+        folder / "a.npz", x=np.arange(6, dtype="int16").reshape(2, 3), label=np.array("text"), fs=50, rate=2
+    )
     for name in ("x:1", "1"):
         values, rate = read_signal(f"{folder}/a.npz:{name}")
         assert list(values) == [3, 4, 5] and rate == 50

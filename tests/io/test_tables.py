@@ -1,9 +1,11 @@
+import numpy as np
 import openpyxl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from sigsift import InputError
-from sigsift.io import describe, read_signal
+from sigsift.filters import cancel
+from sigsift.io import describe, open_signals, read_signal
 
 VALUES = [1.5, -2.25, 1234.5, 0.0]
 CLEAN = "time,Lead I,b\n0.0,1.5,7\n0.004,-2.25,8\n0.008,1234.5,9\n0.012,0,10\n"
@@ -35,6 +37,13 @@ FORMS = {
     "letter case": CLEAN.replace("Lead I", "LEAD I "),
     "typographic minus": CLEAN.replace("-", "−"),
     "fortran exponent": CLEAN.replace("1234.5", "1.2345D+03"),
+    "single quotes": CLEAN.replace("time,Lead I,b", "'Elapsed time','Lead I','b'\n'seconds','mV','mV'"),
+    "camel case": CLEAN.replace("time", "timeMs").replace("0.00", "").replace("0.012", "12"),
+    "epoch milliseconds": CLEAN.replace("\n0.0,", "\n0.000,").replace("\n0.0", "\n17000000000"),
+    "dates": CLEAN.replace("time", "when").replace("\n0.", "\n2024-01-02T10:00:00."),
+    "labview": CLEAN.replace("time", "X_Value"),
+    "a wider block above": "Segment,Trigger,Since,Note\n" + CLEAN,
+    "summary rows": CLEAN + "\nMean,3.5,8\nN,4,4\nEnd of file\n",
     "a spoilt time": CLEAN.replace("0.004", "n/a"),
     "both decimal marks": GERMAN.replace("1,5", "1.5"),
     "a longer column": CLEAN + "0.016,,11\n",
@@ -108,12 +117,32 @@ def test_several_columns_become_channels(table):
         ("x\n1\n?\n2\n", "", "line 3"),
         ("1 2 3\n4 6\n7 8 9\n1 2 3\n", ":1", "line 2 does not have"),
         ("a\tb\n1,234\t5\n2,500\t6\n", ":a", "decimal comma or a thousands mark"),
+        ("Starting logger\n" + "857,574\n527,609\n" * 30 + "51", "", "name a column"),
         ("512,498\n510,505\n513,490\n", "", "name a column"),
     ],
 )
 def test_doubtful_files_are_refused_with_the_place(text, name, message, table):
     with pytest.raises(InputError, match=f"t.csv.*{message}"):
         read_signal(table(text) + name)
+
+
+def test_rows_that_are_no_samples_and_samples_that_are_missing(table):
+    rows = [f"{i / 500},{i % 7}\n" for i in range(100)]
+    assert len(read_signal(table("sec,CH1\n,100\n" + "".join(rows)))[0]) == 100
+    (signal,) = open_signals([table("sec,CH1\n" + "".join(rows[:50] + rows[70:]))])
+    assert signal.rate == 500 and "missing before line 52" in signal.notes[0]
+    assert read_signal(table("Time (min),x\n0,5\n0.5,6\n1,5\n"))[1] == pytest.approx(1 / 30, rel=1e-5)
+    assert list(read_signal(table(",0,1\n0,1.5,3\n1,2.5,4\n") + ":0")[0]) == [1.5, 2.5]
+    assert list(read_signal(table('"x" "y"\n"101" 4.5 1\n"107" 2.5 1\n') + ":x")[0]) == [4.5, 2.5]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [('x\n1.5\n""\n2.5\n3\n', "line 3: seems to be a missing"), ("0\n1.5\n2\n2.5\n3\n", "line 1: .*header")],
+)
+def test_a_doubtful_row_is_refused_when_the_other_signal_shows_it_up(text, message, table):
+    with pytest.raises(InputError, match=message):
+        cancel(np.arange(4.0), open_signals([table(text)]), n_taps=1)
 
 
 def test_workbooks(tmp_path):

@@ -66,13 +66,13 @@ def GNGD(f, size):
     def update(w, u, e, d):
         nonlocal epsilon, n, mean_energy, desired_power, last
         n += 1
-        mean_energy += (energy(u) - mean_energy) / min(n, 128)
-        desired_power += (abs(d) ** 2 - desired_power) / 128
+        mean_energy += (energy(u) - mean_energy) / min(n, 64)
+        desired_power += (abs(d) ** 2 - desired_power) / 64
         input_power = mean_energy / size
         if last:
             last_u, last_e, divisor = last
             slope = f.step_size * (np.conj(e) * last_e * np.vdot(last_u, u)).real / divisor**2
-            slope *= input_power / (desired_power * 128 / min(n, 128))
+            slope *= input_power / (desired_power * 64 / min(n, 64))
             epsilon = max(0, epsilon - f.adaptation * np.clip(slope, -1, 1))
         last = u, e, energy(u) + epsilon * input_power
         return f.step_size * e * u.conj() / last[2]

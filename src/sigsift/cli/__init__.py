@@ -36,7 +36,9 @@ def _options(
 
 
 def main(args: list[str] | None = None) -> None:
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))  # unwind, so that no temporary file stays
+    for stop in signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM):
+        if signal.getsignal(stop) == signal.SIG_DFL:  # unwind, so that no temporary file stays
+            signal.signal(stop, lambda number, _: sys.exit(128 + number))
     try:
         app(args, prog_name="sigsift")
     except (SigsiftError, OSError, MemoryError) as error:

@@ -26,22 +26,22 @@ def cancel(
     from sigsift import filters, io, store
 
     mixed, *sources = signals = io.open_signals([primary, *references], rate)
-    common.check_files((path for signal in signals for path in signal.paths), plot, output, save)
     if save and mixed.n_channels > 1:
         raise InputError(
             f"{primary}: each of its channels has a filter; to --save one, choose it, as in FILE:0"
         )
     options = common.filter_settings(step, forgetting, settings)
-    with common.progress_bar("Cancelling") as progress:
-        result = filters.cancel(
-            mixed, sources, taps, filter_name, output=output, progress=progress, **options
-        )
-    if plot:
-        from sigsift.plot import plot_cancellation, save_figure
+    with common.writing((path for signal in signals for path in signal.paths), plot, output, save):
+        with common.progress_bar("Cancelling") as progress:
+            result = filters.cancel(
+                mixed, sources, taps, filter_name, output=output, progress=progress, **options
+            )
+        if plot:
+            from sigsift.plot import plot_cancellation, save_figure
 
-        save_figure(plot_cancellation(result), plot)
-    if save:
-        store.save(result.filters[0], save)
+            save_figure(plot_cancellation(result), plot)
+        if save:
+            store.save(result.filters[0], save)
 
     lines = [*map(common.filter_line, result.filters), f"Power reduced by {result.reduction_db:.1f} dB"]
     facts = {"reduction_db": result.reduction_db, "output": str(output), "notes": result.notes}

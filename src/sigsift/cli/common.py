@@ -9,6 +9,7 @@ from typing import Annotated, Any
 
 import typer
 
+from sigsift.atomic import check_outputs, require_suffix, together
 from sigsift.errors import InputError
 
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
@@ -63,15 +64,16 @@ def _number(text: str) -> float:
     return int(text) if text.strip().isdigit() else float(text)
 
 
-def check_files(inputs: Iterable[Path], plot: Path | None, *outputs: Path | None) -> None:
-    """Refuse bad outputs before the work starts, so that a run writes all of them or none."""
-    from sigsift.atomic import check_outputs, require_suffix
-
+@contextmanager
+def writing(inputs: Iterable[Path], plot: Path | None, *outputs: Path | None) -> Iterator[None]:
+    """Refuse bad outputs before the work starts, and then write all of them or none."""
     check_outputs([plot, *outputs], inputs)
     if plot:
         from sigsift.plot import FIGURE_SUFFIXES
 
         require_suffix(plot, FIGURE_SUFFIXES)
+    with together():
+        yield
 
 
 @contextmanager

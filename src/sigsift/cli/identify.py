@@ -22,22 +22,22 @@ def identify(
     from sigsift import filters, io, store
 
     x, d = io.open_signals([source, desired], rate)
-    common.check_files(x.paths + d.paths, plot, save)
     options = common.filter_settings(step, forgetting, settings)
-    with common.progress_bar("Identifying") as progress:
-        result = filters.identify(x, d, taps, filter_name, progress=progress, **options)
-    if plot:
-        from sigsift.plot import plot_identification, save_figure
+    with common.writing(x.paths + d.paths, plot, save):
+        with common.progress_bar("Identifying") as progress:
+            result = filters.identify(x, d, taps, filter_name, progress=progress, **options)
+        if plot:
+            from sigsift.plot import plot_identification, save_figure
 
-        save_figure(plot_identification(result), plot)
-    if save:
-        store.save(result.filter, save)
+            save_figure(plot_identification(result), plot)
+        if save:
+            store.save(result.filter, save)
 
     fixed = result.wiener_nmse_db
     lines = [
         f"{common.filter_line(result.filter)}, on {result.n_samples:,} samples",
-        f"NMSE {result.nmse_db:.1f} dB over the last quarter"
-        + ("" if fixed is None else f" (best fixed filter, on held-out samples: {fixed:.1f} dB)"),
+        f"NMSE {result.nmse_db:.1f} dB at the end"
+        + ("" if fixed is None else f" (best fixed filter: {fixed:.1f} dB)"),
         *([f"Constant offset {result.offset:.8g}"] if result.offset else []),
         *common.weight_lines(result.weights),
     ]

@@ -53,7 +53,7 @@ class AdaptiveFilter(Model):
     rule: ClassVar[Rule]
     max_weights: ClassVar[int] = 1 << 20
     _restarts: ClassVar[bool] = True  # whether the guard may zero weights that keep doing harm
-    _runaway: ClassVar[float] = math.inf  # the squared error, over the peak of |d|², that means divergence
+    _runaway: ClassVar[float] = math.inf  # the squared error, over d's peak power, that means divergence
     _read_weights: ClassVar[Callable[..., None]] = copy_weights
     _drive: ClassVar[Callable[..., int]]
 
@@ -97,7 +97,7 @@ class AdaptiveFilter(Model):
         self._options = (
             tuple(settings),
             bool(self.guard),
-            bool(self.guard and self._restarts),
+            self._restarts,
             self._runaway,
         )
 
@@ -129,6 +129,11 @@ class AdaptiveFilter(Model):
         if self.regressors:
             return records.reshape(-1, self.n_taps).copy()
         return records.reshape(-1, self.n_taps, *self._row_shape)[:, ::-1].copy()
+
+    def _start_from(self, weights: np.ndarray, dtype: np.dtype) -> None:
+        """Begin with these weights, (n_taps, channels), in place of zeros."""
+        self._allocate(dtype, weights.shape[1:])
+        self._state[0][:] = weights[::-1].ravel()
 
     def process(self, x: ArrayLike, d: ArrayLike, record_every: int | None = None) -> Result:
         """Filter x, (n,) or (n, channels), and learn from d, (n,). The state carries on to the next call.

@@ -10,7 +10,8 @@ from numpy.typing import ArrayLike
 from sigsift.atomic import PathLike, check_outputs, require_suffix
 from sigsift.errors import InputError
 from sigsift.filters.base import AdaptiveFilter
-from sigsift.filters.plan import Progress, Signals, length_note, line_up, loudest_excerpt, make_plan
+from sigsift.filters.inputs import Progress, Signals, find_excerpt, line_up, pair_notes
+from sigsift.filters.plan import make_plan
 from sigsift.filters.preview import Preview
 from sigsift.io.signal import Signal, as_signal
 from sigsift.io.sinks import SUFFIXES, deliver
@@ -52,7 +53,7 @@ def cancel(
     True
     """
     mixed = as_signal(primary, "primary")
-    source, notes = line_up(reference, "reference", mixed.name, mixed.rate)
+    source = line_up(reference, "reference", mixed.name, mixed.rate)
     if mixed.n_channels > mixed.n_samples:
         raise InputError(f"{mixed.name}: has more channels than samples; its shape must be (n, channels)")
     if output is not None:
@@ -60,9 +61,11 @@ def cancel(
         check_outputs([output], mixed.paths + source.paths)
     like = replace(mixed, rate=mixed.rate or source.rate, is_complex=mixed.is_complex or source.is_complex)
 
-    span = loudest_excerpt(source, min(source.n_samples, mixed.n_samples))
+    is_short = source.n_samples < mixed.n_samples
+    notes = pair_notes(source, mixed, "the rest is " + ("unchanged" if is_short else "not used"))
+    span = find_excerpt(source, mixed)
     excerpt = source.read(*span)
-    plans = [make_plan(excerpt, d, n_taps, mixed.name, mixed.n_samples) for d in mixed.read(*span).T]
+    plans = [make_plan(excerpt, d, n_taps, mixed, online=True) for d in mixed.read(*span).T]
     filters = []
     for plan in plans:
         size = plan.n_taps * source.n_channels
@@ -72,10 +75,6 @@ def cancel(
         defaults = {"forgetting": 1 - 1 / memory, "step_size": 0.1, "sample_rate": like.rate}
         filters.append(plan.make_filter(filter, settings, **defaults))
         notes += [note for note in plan.notes if note not in notes]
-    if source.n_samples < mixed.n_samples:
-        notes += length_note(source, mixed, plans[0].n_taps, "the rest is unchanged")
-    else:
-        notes += length_note(source, mixed, plans[0].n_taps, "the rest of the reference was not used")
     before = after = 0.0
     preview = Preview(mixed.n_samples, span, like.rate)
 

@@ -5,12 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from sigsift.filters.levels import COUNT, FAILING, Chunk, check_output, level_at, measure
+from sigsift.filters.levels import COUNT, PERIOD, Chunk, check_output, level_at, measure, review
 from sigsift.jit import compiled, inline, named_after
 from sigsift.simd import add as add_vectors
 from sigsift.simd import clear, copy, correlate, lanes, load, padded, store, sum_of_squares
 
-CHUNK = 512  # samples handled at a time: few enough to stay in the first-level cache
 DONE = -1
 
 Settings = tuple[float, ...]
@@ -68,7 +67,7 @@ def _drive(
 ) -> int:
     """Returns DONE, or the index of the sample at which it failed. The state changes only on success."""
     size, past = len(kept_weights), len(history)
-    stride, longest = size - past, min(len(desired), CHUNK)
+    stride, longest = size - past, min(len(desired), PERIOD)
     # Both are padded, so that rules can use whole vectors up to their ends.
     weights = np.zeros(padded(size, x), x.dtype)
     line = np.zeros(past + longest * stride + 3 * lanes(x), x.dtype)
@@ -82,7 +81,7 @@ def _drive(
     while done < len(desired):
         # Chunks end at fixed sample numbers, so results do not depend on how the signal is cut.
         start = int(levels[COUNT])
-        count = min(len(desired) - done, CHUNK - start % CHUNK)
+        count = min(len(desired) - done, PERIOD - start % PERIOD)
         if record_every:
             count = min(count, record_every - start % record_every)
         end = done + count
@@ -97,7 +96,7 @@ def _drive(
         failed = check_output(chunk, error[done:end], levels, guard, runaway)
         if failed >= 0:
             return done + failed
-        if restart and levels[FAILING] and (start + count) % CHUNK == 0:
+        if guard and (start + count) % PERIOD == 0 and review(chunk, levels) and restart:
             clear(weights)
             clear(work)
         if record_every and (start + count) % record_every == 0:
@@ -120,7 +119,7 @@ def _drive(
 @compiled
 def convolve(x: np.ndarray, weights: np.ndarray, output: np.ndarray) -> None:
     """Filter x, (n, channels), from rest with fixed weights, (taps, channels), newest tap first."""
-    past, piece = len(weights) - 1, 8 * CHUNK
+    past, piece = len(weights) - 1, 8 * PERIOD
     taps = np.zeros(padded(past + 1, x), x.dtype)
     line = np.zeros(len(taps) + piece + lanes(x), x.dtype)
     total = np.zeros(piece, x.dtype)

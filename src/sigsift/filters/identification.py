@@ -8,9 +8,10 @@ from numpy.typing import ArrayLike
 
 from sigsift.errors import InputError
 from sigsift.filters.base import AdaptiveFilter
-from sigsift.filters.plan import Progress, Signals, length_note, line_up, loudest_excerpt, make_plan
-from sigsift.io.signal import BLOCK, Signal, as_signal
-from sigsift.metrics import decibels, energy
+from sigsift.filters.inputs import Progress, Signals, find_excerpt, line_up, pair_notes
+from sigsift.filters.plan import make_plan
+from sigsift.io.signal import Signal, as_signal
+from sigsift.metrics import decibels, nmse_db
 
 CURVE_POINTS = 500
 TRACK_COST = 2e8  # the lattice spends n_taps² operations on each record of its weights
@@ -19,7 +20,7 @@ TRACK_COST = 2e8  # the lattice spends n_taps² operations on each record of its
 @dataclass(frozen=True, eq=False)
 class Identification:
     filter: AdaptiveFilter
-    nmse_db: float  # a priori error over the last quarter, relative to the desired signal
+    nmse_db: float  # a priori error over the last quarter of the input, relative to the desired signal
     wiener_nmse_db: float | None  # the same for the best fixed filter, on held-out samples
     offset: complex  # the constant in the desired signal that the weights do not explain
     n_samples: int
@@ -56,16 +57,18 @@ def identify(
     desired = as_signal(d, "d")
     if desired.n_channels > 1:
         raise InputError(f"{desired.name}: has {desired.n_channels} channels; choose one, as in FILE:0")
-    source, notes = line_up(x, "x", desired.name, desired.rate)
+    source = line_up(x, "x", desired.name, desired.rate)
     n = min(source.n_samples, desired.n_samples)
     if n_taps is not None and n_taps > n:
         raise InputError(f"{desired.name}: {n:,} samples cannot determine {n_taps:,} taps")
-    span = loudest_excerpt(source, n)
+    notes = pair_notes(source, desired, f"the first {n:,} were used")
+    desired = replace(desired, n_samples=n)
+    span = find_excerpt(source, desired)
     excerpt = desired.read(*span)[:, 0]
     if not np.ptp(excerpt) and n_taps is None:
         raise InputError(f"{desired.name}: is constant, so there is no response to model")
-    plan = make_plan(source.read(*span), excerpt, n_taps, desired.name)
-    notes += plan.notes + length_note(source, desired, plan.n_taps, f"the first {n:,} were used")
+    plan = make_plan(source.read(*span), excerpt, n_taps, desired, online=False)
+    notes += plan.notes
     model = plan.make_filter(filter, settings, forgetting=1.0, sample_rate=desired.rate or source.rate)
     if plan.steady and getattr(model, "forgetting", None) == 1:
         advice = f"--forgetting {1 - 8 / plan.steady:.6g} follows it"
@@ -73,32 +76,34 @@ def identify(
 
     stretch = -(-n // CURVE_POINTS)
     record_every = -(-n // int(np.clip(TRACK_COST / plan.n_taps**2, 4, CURVE_POINTS)))
-    curve, history = np.zeros(-(-n // stretch)), []
-    last_error = last_desired = 0.0
-    for start, stop in replace(desired, n_samples=n).spans(BLOCK):
+    energies, history = np.zeros((3, -(-n // stretch))), []  # of the error, d and x in each stretch
+    for start, stop in desired.spans():
         inputs = source.read(start, stop) - plan.input_offset
         target = desired.read(start, stop)[:, 0] - plan.desired_offset
         if start == 0:
             target = plan.start_from_rest(inputs, target)
         result = model.process(inputs if source.n_channels > 1 else inputs[:, 0], target, record_every)
-        curve += np.bincount(np.arange(start, stop) // stretch, np.abs(result.error) ** 2, len(curve))
+        bins = np.arange(start, stop) // stretch
+        for total, values in zip(energies, (result.error, target, np.abs(inputs).sum(axis=1)), strict=True):
+            total += np.bincount(bins, np.abs(values) ** 2, len(total))
         history.append(result.weight_history)
-        late = slice(max(3 * n // 4 - start, 0), None)
-        last_error, last_desired = (
-            last_error + energy(result.error[late]),
-            last_desired + energy(target[late]),
-        )
         if progress:
             progress(stop / n)
 
+    if plan.fixed and plan.fixed.rest is not None:  # one event cannot be predicted before it is learnt
+        score = nmse_db(plan.d - model.apply(plan.x), plan.d)
+    else:
+        amounts = np.sqrt(energies[2])
+        late = (np.cumsum(amounts) > 0.75 * amounts.sum()) & (amounts > 0)
+        score = float(decibels(*energies[:2, late].sum(axis=1)))
     gains = model.weights.reshape(plan.n_taps, -1).sum(axis=0)
     return Identification(
         filter=model,
-        nmse_db=float(decibels(last_error, last_desired)),
+        nmse_db=score,
         wiener_nmse_db=plan.fixed.nmse_db if plan.fixed else None,
         offset=plan.desired_offset - gains @ plan.input_offset,
         n_samples=n,
-        learning_curve=curve / np.diff(np.arange(0, n, stretch), append=n),
+        learning_curve=energies[0] / np.diff(np.arange(0, n, stretch), append=n),
         weight_history=np.concatenate(history),  # type: ignore[arg-type]
         record_every=record_every,
         notes=notes,

@@ -10,7 +10,7 @@ from sigsift.filters.driver import Settings, sample_rule
 from sigsift.filters.levels import Level
 from sigsift.filters.windup import LeastSquaresFilter, faintest, forgetting_now, inflation_limit, weak_prior
 from sigsift.jit import OPTIONS, compiled, inline
-from sigsift.simd import Array, Scalar, abs2, clear, like, scale
+from sigsift.simd import Array, Scalar, abs2, like, scale
 
 # After work[0], each stage keeps: its forward and backward reflection coefficients, its ladder
 # coefficient, both error energies, and the last sample's backward error, conversion factor and gain.
@@ -86,11 +86,9 @@ class LatticeRLS(LeastSquaresFilter):
     def rule(w: Array, u: Array, d: Scalar, level: Level, work: Array, settings: Settings) -> Scalar:
         forgetting, stages = forgetting_now(settings[0], level, work), work[1:]
         forward = backward = like(u[-1], work)
-        if stages[BACKWARD_ENERGY] == 0 and abs2(forward) <= faintest(work):
-            return w.dtype.type(0)
-        # Start, or start again if all the past is nothing beside this sample: it only fitted noise.
-        if abs2(forward) > 1e6 * stages[BACKWARD_ENERGY].real:
-            clear(stages)
+        if stages[BACKWARD_ENERGY] == 0:
+            if abs2(forward) <= faintest(work):
+                return w.dtype.type(0)
             energy = 1 / (settings[1] if settings[1] > 0 else weak_prior(work, abs2(forward)))
             for m in range(len(u)):
                 at = m * STAGE

@@ -15,7 +15,7 @@ from sigsift.filters.lookahead import gain_rule
 from sigsift.jit import inline
 from sigsift.simd import Array, Scalar, abs2, dot, like, magnitude, scale
 
-RUNAWAY = 1e6  # an error 60 dB above the loudest desired sample: no stable filter gets there
+RUNAWAY = 1e6  # an error 60 dB above d at its loudest: no stable filter gets there
 
 
 @dataclass(eq=False)

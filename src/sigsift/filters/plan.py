@@ -1,12 +1,10 @@
 """The choices that `identify` and `cancel` make from a first look at the signals."""
 
 import dataclasses
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from sigsift.checks import require_count
 from sigsift.errors import InputError
@@ -15,56 +13,15 @@ from sigsift.filters.catalog import FILTERS
 from sigsift.filters.lms import FixedStepFilter
 from sigsift.filters.normal import MAX_WEIGHTS
 from sigsift.filters.taps import STRETCHES, FixedFit, NestedFits
-from sigsift.io.signal import Signal, as_signal, join_channels
+from sigsift.io.signal import Signal
 from sigsift.metrics import energy
 
-EXCERPT = 1 << 17  # samples
-MAX_CHANNELS = 256
 MAX_ONLINE_WEIGHTS = 2048  # that the search tries for `cancel`
+BLIND_WEIGHTS = 32  # for `cancel` where the excerpt explains nothing: the rest of the signal may
 SHORTEST_STEADY = 900  # samples
 NOTHING_DB = -0.1  # a fit no better than this explains nothing
 SAMPLES_A_WEIGHT = 8  # the least data that makes a filter worth trying
-
-Signals = Signal | ArrayLike | Sequence[Signal]
-Progress = Callable[[float], object]
-
-
-def line_up(inputs: Signals, name: str, other: str, rate: float | None) -> tuple[Signal, list[str]]:
-    """One signal with the channels of all the inputs, at the rate of `other`, and what was done for that."""
-    if isinstance(inputs, list | tuple) and inputs and isinstance(inputs[0], Signal):
-        parts = list(inputs)
-    else:
-        parts = [as_signal(inputs, name)]  # type: ignore[arg-type]
-    x = join_channels(parts, other, rate)
-    if x.n_channels > MAX_CHANNELS:
-        shape = x.n_samples, x.n_channels
-        raise InputError(
-            f"{x.name}: has shape {shape}, as (n, channels); at most {MAX_CHANNELS} channels fit"
-        )
-    notes = [
-        f"{part.name} was resampled from {part.rate:g} to {x.rate:g} Hz."
-        for part in parts
-        if part.is_audio and part.rate != x.rate and round(x.rate or 0) == x.rate
-    ]
-    return x, notes
-
-
-def length_note(x: Signal, d: Signal, n_taps: int, consequence: str) -> list[str]:
-    """A difference that a convolution's tail or a recorder's buffer explains goes without saying."""
-    if abs(x.n_samples - d.n_samples) <= max(n_taps, d.n_samples // 100):
-        return []
-    lengths = f"{x.name} has {x.n_samples:,} samples and {d.name} has {d.n_samples:,}"
-    return [f"{lengths}; {consequence}." + ("" if x.rate and d.rate else " Are their rates the same?")]
-
-
-def loudest_excerpt(x: Signal, n_samples: int) -> tuple[int, int]:
-    """Where, in the first n_samples, the input has the most to teach."""
-    step = EXCERPT // max(8, x.n_channels)
-    energies = [energy(x.read(start, min(start + step, n_samples))) for start in range(0, n_samples, step)]
-    if not any(energies):
-        raise InputError(f"{x.name}: is all zeros, so there is nothing to learn from it")
-    start = step * int(np.convolve(energies, np.ones(min(8, len(energies))), "valid").argmax())
-    return start, min(start + 8 * step, n_samples)
+RLS_EFFORT = 2e11  # weights² · samples: about half a minute
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,6 +30,7 @@ class Plan:
 
     x: np.ndarray  # an excerpt, (n, channels), less its offset
     d: np.ndarray
+    n_samples: int  # of the whole
     n_taps: int
     input_offset: np.ndarray
     desired_offset: complex
@@ -86,18 +44,32 @@ class Plan:
         A filter starts with an empty delay line, but a recording seldom does. Left as they are,
         those few samples would bias least squares for as long as it remembers them.
         """
-        if self.fixed is None or self.fixed.nmse_db > -3:
+        if self.fixed is None or self.fixed.rest is not None or self.fixed.nmse_db > -3:
             return d
         warm_up = self.n_taps - 1
         return np.concatenate([self.fixed.output(x[: warm_up + 1])[:warm_up], d[warm_up:]])
 
     def make_filter(self, name: str | None, settings: dict[str, Any], **defaults: Any) -> AdaptiveFilter:
-        """The named filter, or the fastest that converges like least squares.
+        """The named filter or, by default, the fastest way to least squares.
 
         The user's `settings` must fit it, and `defaults` are used where they do.
         """
-        if name is None:
-            name = "nlms" if "step_size" in settings else _least_squares_filter(self.n_taps, self.x.shape[1])
+        channels = self.x.shape[1]
+        size = self.n_taps * channels
+        if name is not None or "step_size" in settings:
+            return self._build(name or "nlms", settings, defaults)
+        if channels == 1 and self.n_taps > 16:
+            return self._build("lattice", settings, defaults)
+        if size <= 128 or size**2 * self.n_samples <= RLS_EFFORT or "forgetting" in settings:
+            return self._build("rls", settings, defaults)
+        if self.fixed is None or len(self.fixed.weights) != self.n_taps:
+            return self._build("nlms", settings, defaults)
+        # NLMS is slow to reach least squares, so it starts there and only tracks.
+        model = self._build("nlms", settings, defaults | {"step_size": 0.01})
+        model._start_from(self.fixed.weights, np.result_type(self.x, self.d))
+        return model
+
+    def _build(self, name: str, settings: dict[str, Any], defaults: dict[str, Any]) -> AdaptiveFilter:
         if name.lower() not in FILTERS:
             raise InputError(f"there is no filter {name!r}; choose from {', '.join(FILTERS)}")
         kind = FILTERS[name.lower()]
@@ -109,42 +81,37 @@ class Plan:
         return kind(self.n_taps, **{key: defaults[key] for key in defaults if key in known} | settings)
 
 
-def _least_squares_filter(n_taps: int, channels: int) -> str:
-    """The lattice is the faster from a few taps on, but takes one channel; RLS costs weights² a sample."""
-    if channels == 1:
-        return "rls" if n_taps <= 16 else "lattice"
-    return "rls" if n_taps * channels <= 256 else "nlms"
-
-
-def make_plan(x: np.ndarray, d: np.ndarray, n_taps: int | None, name: str, online: int = 0) -> Plan:
-    """`online` is the length of the whole signal if the filter is used while it learns."""
+def make_plan(x: np.ndarray, d: np.ndarray, n_taps: int | None, whole: Signal, online: bool) -> Plan:
+    """x and d are an excerpt of the `whole`. An `online` filter is used while it learns."""
     if n_taps is not None:
         require_count(n_taps, "the number of taps")
-    fixed, notes = _fit(x, d, n_taps, online), []
-    if fixed is None and n_taps is None:
-        raise InputError(f"{name}: {len(d)} samples are too few to choose the number of taps; give --taps")
-    local, steady = _fit_while_steady(x, d, n_taps, online, fixed) if fixed else (None, None)
-    if local and online:
-        fixed = local
-    if n_taps is None and fixed:
-        n_taps = len(fixed.weights)
-        if n_taps > 0.9 * _room(x, online):
-            notes.append(f"The search ended at {_room(x, online)} taps; more (--taps) may fit better.")
-    if fixed and fixed.nmse_db > NOTHING_DB:
+    learning_span = whole.n_samples if online else 0
+    fixed, steady, notes = _fit(x, d, n_taps, learning_span), None, []
+    if fixed and fixed.rest is None:
+        local, steady = _fit_while_steady(x, d, n_taps, learning_span, fixed)
+        fixed = local if online else fixed
+    explains = fixed is not None and fixed.nmse_db <= NOTHING_DB
+    if fixed and not explains and not steady:
         notes.append("No fixed filter explains the signal: is the input unrelated to it, or later than it?")
-    assert n_taps is not None
+    if n_taps is None:
+        if fixed is None:
+            raise InputError(f"{whole.name}: {len(d)} samples are too few to choose the taps; give --taps")
+        n_taps, room = len(fixed.weights), _room(x, learning_span)
+        if n_taps > 0.9 * room:
+            notes.append(f"The search ended at {room} taps; more (--taps) may fit better.")
+        if online and not explains:
+            n_taps = max(min(BLIND_WEIGHTS, len(d) // 1000) // x.shape[1], 1)
 
-    input_offset, desired_offset = _offset(x), _offset(d[:, None])[0]
-    if fixed and fixed.nmse_db <= NOTHING_DB:
+    input_offset = _offset(x) if fixed is None or fixed.rest is None else fixed.rest
+    if fixed and explains:
         desired_offset = fixed.offset + fixed.weights.sum(axis=0) @ input_offset
         noise = d.std() * 10 ** (fixed.nmse_db / 20)
         if not input_offset.any() and abs(desired_offset) < 0.1 * noise + 1e-9 * d.std():
             desired_offset = 0.0
-    elif not (online or input_offset.any()):  # the mean may be the response to a step or an impulse
-        desired_offset = 0.0
-    return Plan(
-        x - input_offset, d - desired_offset, n_taps, input_offset, desired_offset, fixed, steady, notes
-    )
+    else:  # on its own, d's mean may be the response to a step or an impulse
+        desired_offset = _offset(d[:, None])[0] if online or input_offset.any() else 0.0
+    x, d = x - input_offset, d - desired_offset
+    return Plan(x, d, whole.n_samples, n_taps, input_offset, desired_offset, fixed, steady, notes)
 
 
 def _room(x: np.ndarray, online: int) -> int:
@@ -163,21 +130,21 @@ def _fit(x: np.ndarray, d: np.ndarray, n_taps: int | None, online: int) -> Fixed
 
 def _fit_while_steady(
     x: np.ndarray, d: np.ndarray, n_taps: int | None, online: int, fit: FixedFit
-) -> tuple[FixedFit | None, int | None]:
-    """If the system changes, a fit to a stretch over which it does not, and that stretch's length.
+) -> tuple[FixedFit, int | None]:
+    """The fit or, if the system changes, one to a stretch over which it does not, with its length.
 
     It changes if a fit to the loudest quarter does far better there than the fit to the whole.
     """
-    found: tuple[FixedFit | None, int | None] = None, None
+    steady = None
     while (n := len(x) // 4) >= SHORTEST_STEADY and fit.nmse_db > -80:
         start = n * int(np.argmax([energy(x[i * n : (i + 1) * n] - x.mean(axis=0)) for i in range(4)]))
         error = (d - fit.output(x) - fit.offset)[start : start + n]
         x, d = x[start : start + n], d[start : start + n]
-        if (local := _fit(x, d, n_taps, online)) is None:
+        if (local := _fit(x, d, n_taps, online)) is None or local.rest is not None:
             break
-        if local.gain_over(error) > 3:
-            fit, found = local, (local, n)
-    return found
+        if local.gain_over(error) > 3 and local.nmse_db < -1:
+            fit, steady = local, n
+    return fit, steady
 
 
 def _offset(x: np.ndarray) -> np.ndarray:

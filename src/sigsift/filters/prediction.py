@@ -8,7 +8,7 @@ import numpy as np
 from sigsift.atomic import PathLike, check_outputs
 from sigsift.errors import InputError
 from sigsift.filters.base import AdaptiveFilter
-from sigsift.filters.plan import EXCERPT, Progress, Signals, line_up
+from sigsift.filters.inputs import EXCERPT, Progress, Signals, line_up
 from sigsift.filters.preview import Preview
 from sigsift.io.signal import BLOCK
 from sigsift.io.sinks import deliver
@@ -26,7 +26,7 @@ def predict(
     model: AdaptiveFilter, x: Signals, *, output: PathLike | None = None, progress: Progress | None = None
 ) -> Prediction:
     """`model.apply` in blocks, at the model's sample rate. The arguments are as in `cancel`."""
-    source, notes = line_up(x, "x", "the model", model.sample_rate)
+    source = line_up(x, "x", "the model", model.sample_rate)
     check_outputs([output], source.paths)
     past, is_complex = 0 if model.regressors else model.n_taps - 1, np.iscomplexobj(model.weights)
     rate = model.sample_rate or source.rate
@@ -45,4 +45,4 @@ def predict(
             if progress:
                 progress(stop / source.n_samples)
 
-    return Prediction(deliver(blocks(), like, output), source.n_samples, preview, notes)
+    return Prediction(deliver(blocks(), like, output), source.n_samples, preview, list(source.notes))

@@ -8,6 +8,7 @@ import scipy.linalg
 from sigsift.filters.normal import normal_equations, transforms
 from sigsift.metrics import energy, nmse_db
 
+FEW_EVENTS = 6
 STRETCHES = 16  # every fourth is held out, so a system that changes is seen by both parts alike
 
 
@@ -20,6 +21,9 @@ class FixedFit:
     held_out: np.ndarray  # which samples it did not learn from
     residual: np.ndarray  # its error on those
     nmse_db: float  # of that error
+    rest: (
+        np.ndarray | None
+    )  # if the input is a step or an impulse, its level before; nothing is held out then
 
     def gain_over(self, error: np.ndarray) -> float:
         """By how many dB it beats another filter's error on the held-out samples."""
@@ -29,6 +33,16 @@ class FixedFit:
         """From rest, without the offset."""
         forward, inverse = transforms(len(x) + len(self.weights), x, self.weights)
         return inverse((forward(x) * forward(self.weights)).sum(axis=1))[: len(x)]
+
+
+def _rest_before_event(x: np.ndarray, d: np.ndarray) -> tuple[np.ndarray, complex] | None:
+    """The levels of x and d at rest, if x changes at only a few samples, as a step or an impulse does."""
+    changes = np.abs(np.diff(x, axis=0)).sum(axis=1)
+    changes = (changes / (changes.max() or 1)) ** 2
+    if changes.sum() > min(FEW_EVENTS, len(x) / 50):
+        return None
+    is_under_way = not changes.any() or changes[0] > 0.25
+    return (0 * x[0], 0) if is_under_way else (x[0], d[0])
 
 
 def _split(activity: np.ndarray, longest: int) -> tuple[np.ndarray, np.ndarray]:
@@ -49,11 +63,17 @@ class NestedFits:
     """Least-squares filters of every length up to `longest`, from one Cholesky factor."""
 
     def __init__(self, x: np.ndarray, d: np.ndarray, longest: int) -> None:
+        self._rest = None
+        if rest := _rest_before_event(x, d):
+            self._rest = rest[0]
+            x, d = np.vstack([np.tile(rest[0], (longest, 1)), x]), np.append(np.full(longest, rest[1]), d)
         n, self._channels = x.shape
         self._x_mean = x.mean(axis=0)
         x = x - self._x_mean
         powers = np.mean(np.abs(x) ** 2, axis=0)
         used, self._held_out = _split(np.abs(x) @ np.where(powers, powers, 1) ** -0.5, longest)
+        if rest:
+            used = self._held_out = used | self._held_out
         self._d_mean = d[used].mean()
         self._d = d - self._d_mean
         covariance, cross, self._u_mean = normal_equations(x, self._d, longest, used)
@@ -85,7 +105,9 @@ class NestedFits:
         weights = flat.reshape(-1, self._channels)[:n_taps]
         offset = self._d_mean - flat @ self._u_mean - weights.sum(axis=0) @ self._x_mean
         residual = self._residual(flat)
-        return FixedFit(weights, offset, self._held_out, residual, nmse_db(residual, self._d[self._held_out]))
+        return FixedFit(
+            weights, offset, self._held_out, residual, nmse_db(residual, self._d[self._held_out]), self._rest
+        )
 
     def best_length(self, online: int = 0) -> int:
         """The shortest filter whose held-out error is within chance of the smallest.
@@ -100,6 +122,8 @@ class NestedFits:
             for length, weights in zip(new, self._solve(np.array(new)), strict=True):
                 share = length * self._channels / online if online else 1
                 learning = share * (2 - np.log(share)) if online else 0
+                if self._rest is not None:  # Schwarz's criterion stands in for held-out samples
+                    learning = length * self._channels * np.log(len(self._d)) / len(self._d)
                 errors[length] = energy(self._residual(weights)) * (1 + learning)
             lowest = min(errors, key=errors.__getitem__)
             # k useless weights move the error by about 2·√(k/3) samples' worth of noise.

@@ -1,5 +1,6 @@
 """WAV, FLAC and the other formats of libsndfile."""
 
+import re
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -19,6 +20,13 @@ def open_audio(path: Path) -> Signal:
     except soundfile.LibsndfileError as error:
         raise InputError(f"{path}: cannot be read as audio: {error.error_string}") from error
 
+    if file.frames >= 1 << 62:
+        raise InputError(f"{path}: its header gives no length, as when piped from an encoder; save it again")
+    # libsndfile reads what there is of a WAV that was cut off, and only logs the shortfall.
+    sizes = re.search(r"^data : (\d+) \(should be (\d+)\)", file.extra_info, re.MULTILINE)
+    is_cut = sizes and int(sizes[2]) < int(sizes[1]) < _WAV_BYTES // 2
+    notes = (f"{path} is cut off after {file.frames:,} samples.",) if is_cut else ()
+
     def fetch(start: int, stop: int) -> np.ndarray:
         try:
             if file.tell() != start:
@@ -30,7 +38,9 @@ def open_audio(path: Path) -> Signal:
             raise InputError(f"{path}: is cut off or damaged between samples {start} and {stop}")
         return block
 
-    return Signal(str(path), file.frames, file.channels, fetch, float(file.samplerate), is_audio=True)
+    return Signal(
+        str(path), file.frames, file.channels, fetch, float(file.samplerate), is_audio=True, notes=notes
+    )
 
 
 def write_audio(target: Path, blocks: Iterable[np.ndarray], like: Signal) -> None:
@@ -54,5 +64,10 @@ def write_audio(target: Path, blocks: Iterable[np.ndarray], like: Signal) -> Non
                         f"{like.name}: a sample of {peak:.4g} would clip in {container}; write .wav or .npy"
                     )
                 file.write(block)
+        with soundfile.SoundFile(target) as file:  # closing does not report a failure of the last write
+            if file.frames != like.n_samples or not (
+                file.seek(-1, soundfile.SEEK_END) >= 0 and len(file.read())
+            ):
+                raise OSError("the file came out incomplete; is the disk full?")
     except soundfile.LibsndfileError as error:
         raise OSError(error.error_string) from error

@@ -35,7 +35,7 @@ def split(line: str, separator: str) -> Row:
         cells = [cell.strip('"') for cell in re.findall(r"\S+ [(\[][^)\]]*[)\]]|" + WORD, line)]
     else:
         cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
-    return [cell.strip() for cell in cells]
+    return [cell.strip().strip("'") for cell in cells]
 
 
 def split_sample(lines: list[str]) -> tuple[str, list[Row]]:
@@ -74,13 +74,24 @@ def _find_separator(body: list[str], lines: list[str]) -> str:
 
 
 def _is_one_column_of_decimal_commas(body: list[str], lines: list[str]) -> bool:
-    """Tell 12,5 from the pair of whole numbers 12 and 5."""
+    """Tell 12,5 from the pair of whole numbers 12 and 5. In doubt it is the pair, which needs a name."""
     if not all(re.fullmatch(COMMA_NUMBER, line.strip()) for line in body):
         return False
+    numbers = [line.strip() for line in lines if _NUMBER.fullmatch(line.strip())]
     above = [line for line in lines if line.strip() and not _NUMBER.match(line.strip())]
     if any("," in line for line in above):
         return False
-    return bool(above) or any(re.search(r"^\s*-0,|,0\d|^[^,]*$|[eE]", line) for line in body)
+    if any(
+        re.search(r"^-0,|,0\d|^[^,]*$|[eE]", number) for number in numbers[:-1]
+    ):  # the last may be cut off
+        return True
+    # One name above them tells, unless true decimals would by now have shown one of those signs.
+    is_named = bool(above) and not re.match(COMMENT, above[-1])
+    return is_named and (len(numbers) < 30 or all(number[-2] == "," for number in numbers[:-1]))
+
+
+def is_word(cell: str) -> bool:
+    return cell[:1].isalpha() and not _SPOILT.fullmatch(cell) and not re.search(r"\d[.,]\d", cell)
 
 
 def find_layout(rows: list[Row], separator: str = "") -> Layout | None:
@@ -109,7 +120,7 @@ def find_layout(rows: list[Row], separator: str = "") -> Layout | None:
         return Layout(start + 1, width, [])
     above = [index for index in range(start) if any(rows[index])]
     if above and rows[above[-1]] == ["", *counted[:-1]]:
-        return Layout(start, width, [])
+        return Layout(start, width, [rows[above[-1]]])
     last_header = max((i for i in above if is_header(i) and len(rows[i]) >= width), default=None)
     while above and not is_header(above[-1]) and len(rows[above[-1]]) >= width:
         if last_header is None and not is_data(above[-1]) and not re.search(r"\d", rows[above[-1]][0]):
@@ -126,14 +137,14 @@ def find_layout(rows: list[Row], separator: str = "") -> Layout | None:
     headers: list[Row] = []
     while above and is_header(above[-1]) and len(headers) < 3:
         row = rows[above.pop()]
-        if len(row) == width - 1 and rows[start][0] == "1":  # R leaves its row numbers unnamed
+        if len(row) == width - 1 and "." not in rows[start][0]:  # R leaves its row names unnamed
             row = ["", *row]
         # Between spaces, a longer header has names of several words, and cannot be lined up.
         if len(row) == width or (len(row) > width and separator != WHITESPACE):
             headers.insert(0, row)
     # Of names, units and group names, the names are the most varied, and come before the units.
-    headers.sort(key=lambda row: -len(set(row) - {""}))
-    width = max([width, *map(_length, headers)])
+    headers.sort(key=lambda row: -len(set(row[:width]) - {""}) + (_length(row) > width) / 2)
+    width = max([width, *map(_length, headers[:1])])
     return Layout(start, width, padded(headers, width))
 
 

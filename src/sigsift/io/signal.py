@@ -26,6 +26,8 @@ class Signal:
     is_complex: bool = False
     is_audio: bool = False  # its rate is certain, so it may be resampled
     paths: tuple[Path, ...] = ()
+    notes: tuple[str, ...] = ()  # for the user
+    doubts: tuple[tuple[int, str], ...] = ()  # other lengths that the file could be read to have, and why
 
     def __post_init__(self) -> None:
         if not self.n_samples:
@@ -72,7 +74,8 @@ class Signal:
             block = resample_poly(self.read(first * down, last * down), up, down, window=lowpass)
             return block[start - first * up : stop - first * up]
 
-        return replace(self, fetch=fetch, rate=rate, n_samples=-(-self.n_samples * up // down))
+        notes = (*self.notes, f"{self.name} was resampled from {self.rate:g} to {rate:g} Hz.")
+        return replace(self, fetch=fetch, rate=rate, n_samples=-(-self.n_samples * up // down), notes=notes)
 
 
 def as_signal(values: Signal | ArrayLike, name: str = "signal", rate: float | None = None) -> Signal:
@@ -85,19 +88,32 @@ def as_signal(values: Signal | ArrayLike, name: str = "signal", rate: float | No
     return Signal(name, len(array), array.shape[1], lambda start, stop: array[start:stop], rate, is_complex)
 
 
+def require_in_step(first: Signal, second: Signal) -> None:
+    """Refuse two signals whose lengths show that a doubtful row of one of them was misjudged."""
+    for signal, other in (first, second), (second, first):
+        for length, cause in signal.doubts:
+            if length == other.n_samples != signal.n_samples:
+                lengths = f"{signal.name} has {signal.n_samples:,} samples, but {other.name} has {length:,}"
+                raise InputError(f"{cause}: {lengths}")
+
+
 def join_channels(signals: Sequence[Signal], name: str, rate: float | None) -> Signal:
-    """The signals side by side, as long as the longest, at the rate of `name` or else of the first."""
+    """The signals side by side, as long as the shortest, at the rate of `name` or else of the first."""
     if rate is None:
         name, rate = next(((s.name, s.rate) for s in signals if s.rate), (name, None))
     parts = [signal.at_rate_of(name, rate) for signal in signals]
     if len(parts) == 1:
         return parts[0]
+    for part in parts[1:]:
+        require_in_step(parts[0], part)
     return Signal(
         name=", ".join(part.name for part in parts),
-        n_samples=max(part.n_samples for part in parts),
+        n_samples=min(part.n_samples for part in parts),
         n_channels=sum(part.n_channels for part in parts),
         fetch=lambda start, stop: np.hstack([part.read(start, stop) for part in parts]),
         rate=rate,
         is_complex=any(part.is_complex for part in parts),
         paths=tuple(path for part in parts for path in part.paths),
+        notes=tuple(dict.fromkeys(note for part in parts for note in part.notes)),
+        doubts=tuple(doubt for part in parts for doubt in part.doubts),
     )

@@ -15,7 +15,7 @@ from sigsift.errors import InputError
 from sigsift.io.signal import Signal, as_signal, join_channels
 
 if TYPE_CHECKING:
-    from sigsift.io.tables import Table
+    from sigsift.io.columns import Table
 
 AUDIO = {".wav", ".flac", ".aif", ".aiff", ".ogg", ".mp3", ".w64", ".rf64", ".caf", ".au"}
 ARRAYS = {".mat", ".npy", ".npz"}
@@ -71,7 +71,11 @@ def describe(path: PathLike) -> dict[str, Any]:
     contents = _open(path, [""])
     if isinstance(contents, Signal):
         shape = [contents.n_samples, contents.n_channels]
-        return {"kind": "audio", "contents": [{"name": "", "shape": shape, "rate": contents.rate}]}
+        return {
+            "kind": "audio",
+            "contents": [{"name": "", "shape": shape, "rate": contents.rate}],
+            "notes": contents.notes,
+        }
     if path.suffix.lower() in ARRAYS:
         parts = [{"name": k, "shape": list(a.shape), "type": a.dtype.name} for k, a in contents.items()]
         return {"kind": "arrays", "contents": parts}
@@ -161,13 +165,20 @@ def _array_signal(arrays: dict[str, np.ndarray], key: str, spec: str) -> Signal:
     array = np.atleast_1d(arrays[key].squeeze())
     if array.ndim > 2 or not array.size:
         raise InputError(f"{spec}: has shape {arrays[key].shape}; a signal is a vector or a matrix")
-    rates = {
-        name.rpartition(".")[0]: float(value.real.item())
-        for name, value in arrays.items()
-        if _RATE.fullmatch(name.rpartition(".")[2]) and value.size == 1 and 0 < value.real.item() < np.inf
-    }
-    rate = rates.get(key.rpartition(".")[0], rates.get(""))
+    rate = _stated_rate(arrays, key.rpartition(".")[0]) or _stated_rate(arrays, "")
     return as_signal(array.T if array.shape[0] < array.shape[-1] else array, spec, rate)
+
+
+def _stated_rate(arrays: dict[str, np.ndarray], struct: str) -> float | None:
+    """A bare `rate` may as well be a learning rate, so it counts last, and only above 1."""
+    rates = []
+    for name, value in arrays.items():
+        owner, _, field = name.rpartition(".")
+        if owner == struct and _RATE.fullmatch(field) and value.size == 1:
+            is_vague = field.lower() == "rate"
+            if is_vague < value.real.item() < np.inf:
+                rates.append((is_vague, float(value.real.item())))
+    return min(rates, key=lambda rate: rate[0])[1] if rates else None
 
 
 def _channels(signal: Signal, name: str, path: Path) -> Signal:
@@ -194,4 +205,5 @@ def _table_signal(table: "Table", name: str, spec: str) -> Signal:
             if column is None:
                 raise InputError(f"{table.name}: has no column {part!r}; it has {everything}")
             columns.append(column)
-    return join_channels([as_signal(table.numbers(i), spec, table.rate) for i in columns], spec, table.rate)
+    signal = join_channels([as_signal(table.numbers(i), spec, table.rate) for i in columns], spec, table.rate)
+    return replace(signal, notes=table.notes, doubts=table.doubts(signal.n_samples))

@@ -45,13 +45,15 @@ def plot_identification(result: Identification) -> Figure:
         axes["impulse"].plot(
             taps.real, style, color=color, markersize=4, linewidth=0.8, label=f"input {channel}"
         )
+        if part:
+            axes["impulse"].plot(taps.imag, "x" if len(taps) <= 64 else ":", color=color, label="imaginary")
         gain = np.abs(np.fft.fft(taps, size)) ** 2
         _draw_spectrum(axes["frequency"], gain, model.sample_rate, bool(part), color)
-    if 1 < weights.shape[1] <= 10:
+    if (part or weights.shape[1] > 1) and weights.shape[1] <= 10:
         axes["impulse"].legend()
     axes["impulse"].margins(x=0.04)
     axes["impulse"].xaxis.set_major_locator(MaxNLocator(integer=True))
-    axes["impulse"].set(title="Impulse response" + part, xlabel="tap")
+    axes["impulse"].set(title="Impulse response", xlabel="tap")
     axes["frequency"].set(title="Frequency response", ylabel="gain (dB)")
     return figure
 

@@ -1,0 +1,50 @@
+"""Lining up the signals of a job, and finding the part of them that has the most to teach."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from sigsift.errors import InputError
+from sigsift.io.signal import Signal, as_signal, join_channels, require_in_step
+from sigsift.metrics import energy
+
+EXCERPT = 1 << 17  # samples
+MAX_CHANNELS = 256
+
+Signals = Signal | ArrayLike | Sequence[Signal]
+Progress = Callable[[float], object]
+
+
+def line_up(inputs: Signals, name: str, other: str, rate: float | None) -> Signal:
+    """One signal with the channels of all the inputs, at the rate of `other`."""
+    if isinstance(inputs, list | tuple) and inputs and isinstance(inputs[0], Signal):
+        x = join_channels(inputs, other, rate)
+    else:
+        x = join_channels([as_signal(inputs, name)], other, rate)  # type: ignore[arg-type]
+    if x.n_channels > MAX_CHANNELS:
+        shape = x.n_samples, x.n_channels
+        raise InputError(f"{x.name}: has shape {shape}, as (n, channels); {MAX_CHANNELS} channels at most")
+    return x
+
+
+def pair_notes(x: Signal, d: Signal, consequence: str) -> list[str]:
+    """What the user should know of two signals. A tail of a few samples goes without saying."""
+    require_in_step(x, d)
+    notes = list(dict.fromkeys(x.notes + d.notes))
+    if abs(x.n_samples - d.n_samples) > max(32, d.n_samples // 100):
+        lengths = f"{x.name} has {x.n_samples:,} samples and {d.name} has {d.n_samples:,}"
+        notes.append(f"{lengths}; {consequence}." + ("" if x.rate and d.rate else " Are their rates equal?"))
+    return notes
+
+
+def find_excerpt(x: Signal, d: Signal) -> tuple[int, int]:
+    """The stretch in which x is loudest while d is not silent."""
+    n, step = min(x.n_samples, d.n_samples), EXCERPT // max(8, x.n_channels)
+    spans = [(start, min(start + step, n)) for start in range(0, n, step)]
+    inputs, desired = np.array([[energy(signal.read(*span)) for span in spans] for signal in (x, d)])
+    if not inputs.any():
+        raise InputError(f"{x.name}: is all zeros, so there is nothing to learn from it")
+    scores = np.sqrt(inputs) * np.sqrt(np.minimum(desired, desired.mean() / 4))
+    start = step * int(np.convolve(scores, np.ones(min(8, len(scores))), "valid").argmax())
+    return start, min(start + 8 * step, n)
