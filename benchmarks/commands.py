@@ -23,7 +23,10 @@ RUNS = {
     "an hour of audio, 24 taps": "cancel hour.wav:1 hour.wav:0 -o o.wav",
     "an hour of audio, NLMS of 256 taps": "cancel hour.wav:1 hour.wav:0 -o o.wav --filter nlms --taps 256",
     "an hour of audio, the 500 taps": "predict m hour.wav:0 -o o.wav",
-    "its header": "info hour.wav",
+    "the MAT file, with `krlst`": "identify small.mat:x small.mat:d --filter krlst",
+    "5,000 samples of a chaotic series": "forecast series.npy",
+    "a million samples of it": "forecast long.npy --online",
+    "the hour's header": "info hour.wav",
 }
 
 
@@ -31,6 +34,11 @@ def write_files(folder):
     scipy.io.savemat(folder / "small.mat", dict(zip("xd", signals(10_000, float, 5), strict=True)))
     write_signal(folder / "large.csv", np.column_stack(signals(1_000_000, float, 8)), 1000)
     soundfile.write(folder / "minute.wav", np.column_stack(signals(60 * RATE, float, 500)) / 8, RATE)
+    series = [0.1, 0.1]
+    for _ in range(1_000_000):
+        series.append(1 - 1.4 * series[-1] ** 2 + 0.3 * series[-2])
+    np.save(folder / "long.npy", noisy := series + signals(len(series), float)[0] / 100)
+    np.save(folder / "series.npy", noisy[:5000])
     minute = np.column_stack(signals(60 * RATE, float, 24)) / 8
     with soundfile.SoundFile(folder / "hour.wav", "w", RATE, 2) as file:
         for _ in range(60):
@@ -52,6 +60,7 @@ def main():
         for name in ("rls", "lattice", "nlms"):  # compile
             measure(f"identify small.mat:x small.mat:d --filter {name} --save m".split(), folder)
         measure(["predict", "m", "small.mat:x", "-o", "o.npy"], folder)
+        measure(["forecast", "series.npy"], folder)
         os.sync()
         for label, words in RUNS.items():
             seconds, peak = measure(words.split(), folder)

@@ -1,8 +1,8 @@
-"""Every filter in every number type, in nanoseconds a sample."""
+"""Every linear filter in every number type, in nanoseconds a sample."""
 
 from timing import fastest, heading, row, signals
 
-from sigsift.filters import FILTERS
+from sigsift.filters.catalog import LINEAR_FILTERS
 
 CASES = [
     (dtype, n_taps) for n_taps in (20, 200) for dtype in ("float32", "float64", "complex64", "complex128")
@@ -17,5 +17,5 @@ def nanoseconds(kind, dtype, n_taps):
 
 def main():
     heading("ns a sample", *(f"{dtype}, {n_taps} taps" for dtype, n_taps in CASES))
-    for kind in FILTERS.values():
+    for kind in LINEAR_FILTERS.values():
         row(kind.__name__, *(f"{nanoseconds(kind, *case):,.0f}" for case in CASES))

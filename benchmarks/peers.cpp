@@ -1,7 +1,9 @@
 // The compiled peers. Each function filters a whole signal, so Python's overhead is not charged to it.
+#include <chrono>
 #include <complex>
 #include <vector>
 
+#include <dlib/svm/krls.h>
 #include <dlib/svm/rls.h>
 #include <liquid/liquid.h>
 
@@ -51,4 +53,21 @@ extern "C" void dlib_rls(double *x, double *d, double *error, long n, long taps,
         error[i] = d[i] - (i ? filter(u) : 0);
         filter.train(u, d[i]);
     }
+}
+
+// The first `warm` rows fill the dictionary. Returns the seconds that the rest took, and the final size.
+extern "C" double dlib_krls(double *rows, double *d, double *error, long n, long warm, long size, double width,
+                            double threshold, long *centres) {
+    typedef dlib::matrix<double, 0, 1> sample;
+    typedef dlib::radial_basis_kernel<sample> kernel;
+    dlib::krls<kernel> filter(kernel(0.5 / (width * width)), threshold);
+    auto start = std::chrono::steady_clock::now();
+    for (long i = 0; i < n; i++) {
+        if (i == warm) start = std::chrono::steady_clock::now();
+        sample u = dlib::mat(rows + i * size, size);
+        error[i] = d[i] - filter(u);
+        filter.train(u, d[i]);
+    }
+    *centres = filter.dictionary_size();
+    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 }

@@ -1,4 +1,4 @@
-"""Time sigsift beside its peers on one core: `make bench`, or `run.py [peers] [filters] [commands]`."""
+"""Time sigsift beside its peers on one core: `make bench`, or `run.py` with the names of some PARTS."""
 
 import os
 import platform
@@ -10,9 +10,16 @@ os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 import commands
 import filters
+import kernels
 import peers
 
-PARTS = {"peers": peers.main, "filters": filters.main, "commands": commands.main}
+PARTS = {
+    "peers": peers.main,
+    "filters": filters.main,
+    "kernels": kernels.main,
+    "endurance": kernels.main_endurance,
+    "commands": commands.main,
+}
 
 if __name__ == "__main__":
     print(f"{platform.machine()}, Python {platform.python_version()}")

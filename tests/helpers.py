@@ -1,8 +1,10 @@
 import numpy as np
 import pytest
 
-from sigsift.filters import FILTERS, RLS, InverseQRRLS, LatticeRLS
+from sigsift.filters import FILTERS, RLS, InverseQRRLS, KernelFilter, LatticeRLS
+from sigsift.filters.catalog import KERNEL_FILTERS, LINEAR_FILTERS
 from sigsift.filters.lms import FixedStepFilter
+from sigsift.kernels import Gaussian
 
 
 def over(kinds):
@@ -10,12 +12,24 @@ def over(kinds):
 
 
 every_filter = over(FILTERS.values())
+linear = over(LINEAR_FILTERS.values())
+kernel_filters = over(KERNEL_FILTERS.values())
 fixed_step = over(kind for kind in FILTERS.values() if issubclass(kind, FixedStepFilter))
-normalised = over(kind for kind in FILTERS.values() if not issubclass(kind, FixedStepFilter))
+normalised = over(kind for kind in LINEAR_FILTERS.values() if not issubclass(kind, FixedStepFilter))
 least_squares = over([RLS, InverseQRRLS, LatticeRLS])
-multichannel = over(kind for kind in FILTERS.values() if kind is not LatticeRLS)
+multichannel = over(kind for kind in LINEAR_FILTERS.values() if kind is not LatticeRLS)
 every_type = pytest.mark.parametrize("dtype", ["float32", "float64", "complex64", "complex128"])
 both_precisions = pytest.mark.parametrize("dtype", ["float32", "float64"])
+
+every_filter_and_type = pytest.mark.parametrize(
+    ("kind", "dtype"),
+    [
+        pytest.param(kind, dtype, id=f"{kind.__name__}-{dtype}")
+        for kind in FILTERS.values()
+        for dtype in ["float32", "float64"]
+        + ["complex64", "complex128"] * (not issubclass(kind, KernelFilter))
+    ],
+)
 
 
 def noise(rng, shape, dtype="float64"):
@@ -36,6 +50,10 @@ def build(kind, n_taps, x, d, **settings):
     """A filter with default settings; those that need a step get the one that the commands derive."""
     if issubclass(kind, FixedStepFilter):
         settings.setdefault("step_size", kind.safe_step(x, d, 1 if settings.get("regressors") else n_taps))
+    if issubclass(kind, KernelFilter):
+        settings.setdefault("kernel", Gaussian(float(np.std(x)) * n_taps**0.5))
+        small = {"max_centres": 40, "n_features": 40}  # quick, and soon full
+        settings = {name: size for name, size in small.items() if hasattr(kind, name)} | settings
     return kind(n_taps, **settings)
 
 

@@ -16,8 +16,9 @@ print(model.weights[0], len(kind._drive.stats.cache_misses))
 """
 EVERY_FILTER = """
 from sigsift.filters import FILTERS
+from sigsift.kernels import Gaussian
 for kind in FILTERS.values():
-    (kind(1, 0.1) if hasattr(kind, "safe_step") else kind(1)).process([1.0], [5.0])
+    kind.create(1, {}, {"step_size": 0.1, "kernel": Gaussian(1)}).process([1.0], [5.0])
 print(sum(len(kind._drive.stats.cache_misses) for kind in FILTERS.values()))
 """
 NO_CACHE_FOLDER = """

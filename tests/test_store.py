@@ -1,3 +1,4 @@
+import dataclasses
 import json
 from pathlib import Path
 
@@ -8,7 +9,7 @@ from numpy.testing import assert_allclose
 
 import sigsift
 from sigsift import InputError
-from sigsift.filters import NLMS, RLS
+from sigsift.filters import NLMS, RLS, KernelFilter
 from tests.helpers import every_filter, through
 
 MODELS = Path(__file__).parent / "models"
@@ -25,10 +26,18 @@ def chirps(dtype):
 @every_filter
 @pytest.mark.parametrize("dtype", ["float32", "complex128"])
 def test_files_of_format_1_resume_where_they_stopped(kind, dtype):
+    dtype = "float64" if issubclass(kind, KernelFilter) and dtype == "complex128" else dtype
     saved = sigsift.load(MODELS / f"v1-{kind.__name__}-{dtype}.safetensors")
     x, d = chirps(dtype)
-    expected = kind(**saved.parameters()).process(x, d).error[100:]
+    expected = dataclasses.replace(saved).process(x, d).error[100:]
     assert_allclose(saved.process(x[100:], d[100:]).error, expected, atol=1e-4)
+
+
+def test_a_forecaster_and_a_feedback_model_of_format_1():
+    future = sigsift.load(MODELS / "v1-Forecaster.safetensors").predict(np.sin(0.3 * np.arange(50)))
+    assert_allclose(future, np.sin(0.3 * np.arange(50, 53)), atol=1e-3)
+    response = sigsift.load(MODELS / "v1-FeedbackModel.safetensors").apply([1.0, 0, 0])
+    assert_allclose(response, [1, 0.5, 0.25], atol=1e-6)
 
 
 def test_a_new_filter_with_numpy_parameters(tmp_path):

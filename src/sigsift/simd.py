@@ -40,6 +40,11 @@ class Vector(types.Type):
     def spread(self, builder: Any, number: Any) -> Any:
         return self.pick(builder, builder.insert_element(self.llvm(None), number, _int(0)), lambda i: 0)
 
+    def fuse(self, builder: Any, total: Any, left: Any, right: Any) -> Any:
+        name = f"llvm.fmuladd.v{self.floats}f{8 * self.float_bytes}"
+        kind = ir.FunctionType(self.llvm, [self.llvm] * 3)
+        return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), [left, right, total])
+
     def signs(self, real: float, imaginary: float) -> Any:
         return self.llvm([real, imaginary] * (self.floats // 2))
 
@@ -99,18 +104,27 @@ def add_scaled(_: Any, total: Any, factor: Any, vector: Any) -> Any:
     """total + factor · vector, for a scalar factor."""
 
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        name = f"llvm.fmuladd.v{vector.floats}f{8 * vector.float_bytes}"
-        fused = cgutils.get_or_insert_function(
-            builder.module, ir.FunctionType(vector.llvm, [vector.llvm] * 3), name
-        )
         result, number, value = args
         if vector.width == 2:
             number, imaginary = (builder.extract_value(number, part) for part in (0, 1))
             turn = builder.fmul(vector.spread(builder, imaginary), vector.signs(-1.0, 1.0))
-            result = builder.call(fused, [turn, vector.pick(builder, value, lambda i: i ^ 1), result])
-        return builder.call(fused, [vector.spread(builder, number), value, result])
+            result = vector.fuse(builder, result, turn, vector.pick(builder, value, lambda i: i ^ 1))
+        return vector.fuse(builder, result, vector.spread(builder, number), value)
 
     return vector(vector, vector.dtype, vector), emit
+
+
+@intrinsic
+def fill(_: Any, number: Any) -> Any:
+    """A real number in every lane."""
+    vector = Vector(number)
+    return vector(number), lambda context, builder, _, args: vector.spread(builder, args[0])
+
+
+@intrinsic
+def add_product(_: Any, total: Any, vector: Any, other: Any) -> Any:
+    """total + vector · other, lane by lane, for real vectors."""
+    return total(total, total, total), lambda _, builder, __, args: total.fuse(builder, *args)
 
 
 @intrinsic

@@ -4,7 +4,7 @@ import dataclasses
 import importlib
 import json
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import safetensors.numpy
@@ -17,23 +17,38 @@ _PACKAGES = ("sigsift.filters",)  # imported to find a class; a file never names
 _classes: dict[str, type["Model"]] = {}
 
 
-@dataclasses.dataclass(eq=False)
 class Model:
     """Something that can be saved: a dataclass of parameters, and the arrays that it has learnt."""
+
+    __dataclass_fields__: ClassVar[dict[str, Any]]
 
     def __init_subclass__(cls) -> None:
         _classes[cls.__name__] = cls
 
     def parameters(self) -> dict[str, Any]:
-        """The constructor's arguments, as plain Python values."""
-        return {f.name: np.asarray(getattr(self, f.name)).tolist() for f in dataclasses.fields(self)}
+        """The constructor's arguments, as plain Python values. A model among them becomes a dictionary."""
+        return {f.name: _plain(getattr(self, f.name)) for f in dataclasses.fields(self)}
 
     def state(self) -> dict[str, np.ndarray]:
-        raise NotImplementedError
+        return {}
 
     def restore(self, state: dict[str, np.ndarray]) -> Self:
         """Take over what `state` returned, refusing arrays that do not fit."""
-        raise NotImplementedError
+        return self
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, Model):
+        return {"class": type(value).__name__, "parameters": value.parameters()}
+    return np.asarray(value).tolist()
+
+
+def _build(value: Any) -> Any:
+    if not isinstance(value, dict):
+        return value
+    if value["class"] not in _classes:
+        raise InputError(f"a {value['class']} needs a newer sigsift, or its class imported first")
+    return _classes[value["class"]](**{name: _build(item) for name, item in value["parameters"].items()})
 
 
 def save(model: Model, path: PathLike) -> None:
@@ -44,8 +59,7 @@ def save(model: Model, path: PathLike) -> None:
     complex_names = [name for name, array in state.items() if array.dtype.kind == "c"]
     header = {
         "format": FORMAT_VERSION,
-        "class": type(model).__name__,
-        "parameters": model.parameters(),
+        **_plain(model),
         "complex": complex_names,  # stored as pairs, since safetensors has no complex128
     }
     tensors = {name: np.ascontiguousarray(array).view(array.real.dtype) for name, array in state.items()}
@@ -70,12 +84,12 @@ def load(path: PathLike) -> Any:
     try:
         with safetensors.safe_open(str(path), "numpy") as file:
             header = json.loads((file.metadata() or {})["sigsift"])
-            if header["format"] > FORMAT_VERSION or header["class"] not in _classes:
-                raise InputError(f"this {header['class']} needs a newer sigsift, or its class imported first")
+            if header["format"] > FORMAT_VERSION:
+                raise InputError(f"format {header['format']} needs a newer sigsift")
             state = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118 (not a dict)
         for name in header["complex"]:
             state[name] = state[name].view(np.result_type(state[name], np.complex64))
-        return _classes[header["class"]](**header["parameters"]).restore(state)
+        return _build(header).restore(state)
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
     except (

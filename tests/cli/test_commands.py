@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import soundfile
 from numpy.testing import assert_allclose
-from scipy.signal import resample_poly
+from scipy.signal import lfilter, resample_poly
 
 from sigsift.cli import main
 from sigsift.filters import FILTERS
@@ -70,6 +70,44 @@ def test_a_reference_at_another_rate_is_resampled_and_named(sigsift, rng):
     assert (soundfile.info("out.wav").samplerate, soundfile.info("out.wav").frames) == (16000, 16000)
 
 
+def test_forecast_writes_plots_saves_and_continues(sigsift, tmp_path):
+    wave = np.sin(0.3 * np.arange(305)) + 5
+    np.save("s.npy", wave[:300])
+    result = sigsift(
+        "forecast", "s.npy", "--steps", 5, "-o", "f.csv", "--plot", "f.svg", "--save", "m", "--json"
+    )
+    assert result["test_mse"] < 1e-10 < result["baselines"]["persistence"]
+    assert_allclose(read_signal("f.csv:forecast")[0], wave[300:], atol=1e-4)
+    assert "Measured coverage" in (tmp_path / "f.svg").read_text("utf-8")
+    assert sigsift("predict", "m", "s.npy", "-o", "g.csv", "--json")["future"] == result["future"]
+    assert sigsift("info", "m").startswith("Forecaster: ")
+    assert "repeat the last sample" in sigsift("forecast", "s.npy", "--online", "--filter", "qklms")
+
+
+@pytest.mark.parametrize("name", ["rls", "krlst"])
+def test_a_model_with_feedback_runs_on_its_own_outputs(name, sigsift, rng):
+    x = rng.uniform(-1, 1, 2000)
+    np.savez("iir.npz", x=x, d=(d := 100 * lfilter([1], [1, -0.8], x)))
+    sigsift(
+        "identify", "iir.npz:x", "iir.npz:d", "--feedback", "--filter", name, "--save", "m", "--plot", "p.png"
+    )
+    sigsift("predict", "m", "iir.npz:x", "-o", "y.npy")
+    assert power_db(np.load("y.npy") - d, d) < -50
+    assert sigsift("info", "m").startswith("FeedbackModel: ")
+
+
+def test_the_public_iir_system(sigsift, data):
+    file = data / "filters/System_IIR3.mat"
+    result = sigsift("identify", f"{file}:X", f"{file}:D_", "--feedback", "--json")
+    assert_allclose([result["weights"], result["feedback"]], [[1, 0], [0.82, -0.03]], atol=1e-6)
+
+
+def test_the_public_series_is_forecast_twice_as_well_as_by_short_least_squares(sigsift, data):
+    result = sigsift("forecast", data / "filters/Training.mat", "--test", data / "filters/Test.mat", "--json")
+    assert result["test_mse"] <= 1.5e-6
+    assert result["baselines"]["persistence"] == pytest.approx(0.001080, rel=1e-3)
+
+
 def test_info_on_signal_files(sigsift):
     assert sigsift("info", "x.wav") == "4,000 samples of 1 channel at 8000 Hz (0.5 s)\n"
     assert sigsift("info", "t.csv", "--json")["contents"][0]["columns"] == ["x", "d"]
@@ -83,6 +121,10 @@ def test_info_on_signal_files(sigsift):
         ("identify x.wav d.wav --filter lms --step 500 --save m", "is a safe step"),
         ("identify x.wav d.wav --forgetting 2", "(0, 1]"),
         ("identify x.wav d.wav --set order", "NAME=VALUE"),
+        ("identify x.wav d.wav --filter krls --set kernel=rbf", "choose from gaussian"),
+        ("identify x.wav d.wav --filter klms --set colour=red", "KLMS has no setting colour"),
+        ("forecast x.wav -o o.wav", "use one of .csv"),
+        ("forecast x.wav --level 95", "(0, 1)"),
         ("identify x.wav d.wav --rate 100", "not at the 100 Hz given"),
         ("cancel d.wav x.wav -o ./x.wav", "would be overwritten"),
         ("cancel d.wav x.wav -o o.wav --save o.wav", "two outputs"),
@@ -124,7 +166,7 @@ def test_demo(sigsift, tmp_path):
 
 
 def test_help_names_every_filter_and_loads_no_library(sigsift):
-    assert set(FILTERS) <= set(sigsift("identify", "--help").replace(",", " ").replace(".", " ").split())
+    assert set(FILTERS) <= set(sigsift("identify", "--help").translate(str.maketrans(",.;", "   ")).split())
     code = "import sys, sigsift.cli; print(*{'numpy', 'numba', 'rich'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code]).strip() == b""
 

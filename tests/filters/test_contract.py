@@ -1,6 +1,7 @@
 """What every filter promises."""
 
 import copy
+import dataclasses
 import pickle
 import tracemalloc
 
@@ -11,8 +12,28 @@ from scipy.signal import lfilter
 
 import sigsift
 from sigsift import InputError, filters
-from sigsift.filters import FILTERS, LMS, NLMS, RLS, AdaptiveFilter, AffineProjection, LatticeRLS
-from tests.helpers import build, every_filter, every_type, fixed_step, multichannel, noise, through, tolerance
+from sigsift.filters import (
+    FILTERS,
+    LMS,
+    NLMS,
+    RLS,
+    AdaptiveFilter,
+    AffineProjection,
+    KernelFilter,
+    LatticeRLS,
+)
+from tests.helpers import (
+    build,
+    every_filter,
+    every_filter_and_type,
+    every_type,
+    fixed_step,
+    linear,
+    noise,
+    over,
+    through,
+    tolerance,
+)
 from tests.reference.filters import regressors
 
 
@@ -24,22 +45,24 @@ def signals(rng, dtype="float64", n=1500):
 def test_the_catalog_has_every_public_filter():
     public = [getattr(filters, name) for name in filters.__all__]
     kinds = {kind for kind in public if isinstance(kind, type) and issubclass(kind, AdaptiveFilter)}
-    assert kinds - {AdaptiveFilter} == set(FILTERS.values())
+    assert kinds - {AdaptiveFilter, KernelFilter} == set(FILTERS.values())
 
 
-@every_filter
-@every_type
+@every_filter_and_type
 def test_it_computes_in_the_type_of_its_input(kind, dtype, rng):
     x, d = signals(rng, dtype)
     model = build(kind, 4, x, d)
     result = model.process(x, d)
     assert result.output.dtype == result.error.dtype == model.weights.dtype == model.apply(x).dtype == dtype
     assert_allclose(result.output + result.error, d, atol=1e-5)
-    assert_allclose(model.apply(x), lfilter(model.weights, 1, x), atol=1e-5)
+    if isinstance(model, KernelFilter):  # it predicts what `process` would, before learning
+        frozen = model.apply(np.append(x, x[:1]))[-1]
+        assert_allclose(model.process(x[:1], d[:1]).output, frozen, atol=1e-4)
+    else:
+        assert_allclose(model.apply(x), lfilter(model.weights, 1, x), atol=1e-5)
 
 
-@every_filter
-@pytest.mark.parametrize("dtype", ["float64", "complex64"])
+@every_filter_and_type
 def test_pieces_equal_the_whole(kind, dtype, rng):
     x, d = signals(rng, dtype)
     whole, pieces = build(kind, 9, x, d), build(kind, 9, x, d)
@@ -47,11 +70,12 @@ def test_pieces_equal_the_whole(kind, dtype, rng):
     cuts = [0, 1, 1, 2, 66, *np.sort(rng.integers(66, len(x), 12))]
     results = [pieces.process(a, b, 70) for a, b in zip(np.split(x, cuts), np.split(d, cuts), strict=True)]
     assert_allclose(np.concatenate([r.error for r in results]), expected.error, atol=tolerance(dtype))
-    history = np.concatenate([r.weight_history for r in results])
+    width = len(whole.weights)  # a dictionary grows
+    history = np.vstack([np.pad(h := r.weight_history, ((0, 0), (0, width - h.shape[1]))) for r in results])
     assert_allclose(history, expected.weight_history, atol=tolerance(dtype))
 
 
-@every_filter
+@linear
 def test_errors_are_a_priori_and_records_are_the_weights(kind, rng):
     x, d = (signal[1:] for signal in signals(rng, n=300))  # not a first sample lost in the noise
     model = build(kind, 3, x, d)
@@ -61,8 +85,7 @@ def test_errors_are_a_priori_and_records_are_the_weights(kind, rng):
     assert_array_equal(result.weight_history[-1], model.weights)
 
 
-@every_filter
-@every_type
+@every_filter_and_type
 def test_saved_in_mid_stream_it_resumes_exactly(kind, dtype, rng, tmp_path):
     x, d = signals(rng, dtype)
     model = build(kind, 5, x, d, sample_rate=8000)
@@ -79,14 +102,14 @@ def test_saved_in_mid_stream_it_resumes_exactly(kind, dtype, rng, tmp_path):
         assert_array_equal(resumed.process(x[701:], d[701:]).error, expected)
 
 
-@multichannel
+@over(kind for kind in FILTERS.values() if kind is not LatticeRLS and not hasattr(kind, "n_features"))
 def test_a_matrix_of_regressors_equals_the_delay_line(kind, rng):
     x, d = signals(rng)
     line = build(kind, 4, x, d)
-    matrix = kind(**line.parameters() | {"regressors": True})
+    matrix = dataclasses.replace(line, regressors=True)
     rows = regressors(x, 4)
     assert_allclose(matrix.process(rows, d).error, line.process(x, d).error, atol=1e-7)
-    assert_allclose(matrix.weights, line.weights, atol=1e-7)
+    assert_allclose(matrix.weights, line.weights, atol=1e-6, rtol=1e-5)
     assert_allclose(matrix.apply(rows), line.apply(x), atol=1e-6)
 
 

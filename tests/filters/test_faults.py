@@ -15,6 +15,7 @@ from tests.helpers import (
     every_filter,
     every_type,
     least_squares,
+    linear,
     noise,
     normalised,
     over,
@@ -36,7 +37,7 @@ def reach(kind):
     return 0.1 if kind is LMF else 0.03 if "Sign" in kind.__name__ else 2e-3
 
 
-@every_filter
+@linear
 @every_type
 @pytest.mark.parametrize(("pause", "forgetting"), [("zeros", 0.99), ("tone", 0.9), ("constant", 0.95)])
 def test_it_converges_again_after_an_input_that_teaches_nothing(kind, dtype, pause, forgetting, rng):
@@ -103,7 +104,7 @@ def test_channels_may_have_any_units_or_fall_dead(kind, dtype, rng):
     assert_allclose(model.weights * units, taps, atol=1e-3)
 
 
-@every_filter
+@linear
 @pytest.mark.parametrize(("x_unit", "d_unit"), [(1e-6, 1e-6), (1e-6, 1), (1e6, 1e-9)])
 def test_units_do_not_matter(kind, x_unit, d_unit, rng):
     x = rng.integers(-32768, 32768, 3000).astype(np.int16)
@@ -115,7 +116,7 @@ def test_units_do_not_matter(kind, x_unit, d_unit, rng):
     assert_allclose(volts.weights * x_unit / d_unit, counts.weights, atol=1e-8)
 
 
-@every_filter
+@linear
 @both_precisions
 @pytest.mark.parametrize("n_taps", [1, 4, 64])
 @pytest.mark.parametrize("quiet", [1e-2, 1e-4, 1e-8])
@@ -188,7 +189,7 @@ def test_it_recovers_from_a_silent_start_on_coloured_input(kind, rng):
     assert power_db(kind(64).process(x, d).error[-2000:], d[-2000:]) < -20
 
 
-@every_filter
+@linear
 @pytest.mark.parametrize("taps", [TAPS, [1, 0.5j], [0.7]])
 def test_taps_come_back_in_order_and_unconjugated(kind, taps, rng):
     x = noise(rng, 20_000, np.result_type(*taps))
@@ -203,7 +204,7 @@ def test_a_reset_filter_equals_a_new_one(kind, rng):
     x = noise(rng, 900)
     d = through(TAPS, x)
     used, new = build(kind, 4, x, d), build(kind, 4, x, d)
-    used.process(x.astype("complex64"), 1j * d.astype("float32"))
+    used.process(x.astype("float32"), -d.astype("float32"))
     used.reset()
     assert not used.weights.any() and used.n_samples == 0
     assert_array_equal(used.process(x, d).error, new.process(x, d).error)
@@ -238,7 +239,7 @@ def test_divergence_gives_the_sample_and_a_step_that_works(kind, dtype, n, rng):
     assert power_db(model.process(x, d).error, d) < 0
 
 
-@every_filter
+@linear
 @both_precisions
 @pytest.mark.parametrize("seed", range(10))
 def test_wild_signals_give_finite_results_or_an_error(kind, dtype, seed):

@@ -6,7 +6,7 @@ from scipy.signal import lfilter
 from sigsift import InputError
 from sigsift.filters import FILTERS, NLMS, cancel, identify, predict
 from sigsift.io import as_signal
-from tests.helpers import every_filter, noise, power_db, through
+from tests.helpers import linear, noise, power_db, through
 
 TAPS = [0.5, -0.3, 0.1]
 
@@ -103,7 +103,7 @@ def test_identify_tracks_a_change_and_says_what_is_odd(rng):
     assert not identify(x, np.convolve(x, TAPS)).notes
 
 
-@every_filter
+@linear
 def test_every_filter_works_with_no_settings_in_any_units(kind, rng):
     name = next(name for name in FILTERS if FILTERS[name] is kind)
     x, wanted = 3e4 * noise(rng, 10_000), 1e3 * np.sin(0.05 * np.arange(10_000))

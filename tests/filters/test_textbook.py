@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 
 from sigsift.filters import GNGD, LMS, MCC, NLMS, LatticeRLS, SignErrorLMS, SignSignLMS
 from sigsift.filters.windup import LeastSquaresFilter
-from tests.helpers import build, every_filter, every_type, multichannel, noise, normalised, through, tolerance
+from tests.helpers import build, every_type, linear, multichannel, noise, normalised, through, tolerance
 from tests.reference import filters as textbook
 
 
@@ -27,7 +27,7 @@ def compare(model, x, d):
     assert_allclose(model.weights, weights, atol=atol)
 
 
-@every_filter
+@linear
 @every_type
 @pytest.mark.parametrize("n_taps", [3, 32, 45])
 def test_one_channel(kind, dtype, n_taps, rng):

@@ -7,12 +7,12 @@ from typing import Annotated
 import typer
 
 from sigsift import SigsiftError, __version__
-from sigsift.cli import cancel, demo, identify, info, predict
+from sigsift.cli import cancel, demo, forecast, identify, info, predict
 
 app = typer.Typer(
     no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False
 )
-for command in (identify.identify, cancel.cancel, predict.predict, info.info, demo.demo):
+for command in (identify.identify, cancel.cancel, forecast.forecast, predict.predict, info.info, demo.demo):
     app.command()(command)
 
 

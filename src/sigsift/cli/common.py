@@ -3,7 +3,7 @@
 import json
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,6 +11,27 @@ import typer
 
 from sigsift.atomic import check_outputs, require_suffix, together
 from sigsift.errors import InputError
+
+# The arguments of the library's jobs, which --set must not reach.
+_NOT_SETTINGS = {
+    "x",
+    "d",
+    "primary",
+    "reference",
+    "series",
+    "test",
+    "n_taps",
+    "filter",
+    "feedback",
+    "output",
+    "progress",
+    "steps",
+    "online",
+    "holdout",
+    "level",
+    "lags",
+    "jobs",
+}
 
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
 Output = Annotated[
@@ -29,7 +50,8 @@ Filter = Annotated[
         "--filter",
         metavar="NAME",
         help="rls, qr-rls, lattice, nlms, gngd, ipnlms, ap, lms, leaky, sign-error, sign-data, sign-sign,"
-        " lmf or mcc. Default: least squares.",
+        " lmf or mcc; or a kernel filter: krlst, krls, sw-krls, fb-krls,"
+        " klms, qklms, knlms, kap, rff-lms or rff-rls.",
     ),
 ]
 Step = Annotated[
@@ -39,7 +61,8 @@ Forgetting = Annotated[
     float | None, typer.Option(metavar="LAMBDA", help="Least squares remembers 1 / (1 - LAMBDA) samples.")
 ]
 Settings = Annotated[
-    list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="Any other setting, such as order=8.")
+    list[str] | None,
+    typer.Option("--set", metavar="NAME=VALUE", help="Any other setting, such as order=8 or width=0.5."),
 ]
 
 
@@ -48,20 +71,18 @@ def filter_settings(step: float | None, forgetting: float | None, pairs: list[st
         k: value for k, value in (("step_size", step), ("forgetting", forgetting)) if value is not None
     }
     for pair in pairs or []:
-        name, _, value = pair.partition("=")
-        try:
-            settings[name.strip().replace("-", "_")] = (
-                json.loads(value.lower()) if value.isalpha() else _number(value)
-            )
-        except ValueError:
-            raise InputError(f"--set {pair}: write NAME=VALUE, with a number, true or false") from None
-    if taken := {"n_taps", "filter", "output", "progress", "x", "d", "primary", "reference"} & set(settings):
-        raise InputError(f"--set {taken.pop()}: is not a setting of a filter")
+        name, _, value = (part.strip() for part in pair.partition("="))
+        if name in _NOT_SETTINGS or not value:
+            raise InputError(f"--set {pair}: write NAME=VALUE, for a setting of the filter")
+        settings[name.replace("-", "_")] = _value(value)
     return settings
 
 
-def _number(text: str) -> float:
-    return int(text) if text.strip().isdigit() else float(text)
+def _value(text: str) -> Any:
+    for parse in int, float, lambda word: {"true": True, "false": False}[word.lower()]:
+        with suppress(ValueError, KeyError):
+            return parse(text)
+    return text
 
 
 @contextmanager
@@ -101,18 +122,39 @@ def _plain(value: Any) -> Any:
     return [value.real, value.imag] if isinstance(value, complex) else value.tolist()
 
 
+def filter_of(model: Any) -> Any:
+    """The filter itself, or the one inside a forecaster or a model with feedback."""
+    return getattr(model, "filter", model)
+
+
 def filter_facts(model: Any) -> dict[str, Any]:
-    return {"filter": type(model).__name__, "taps": model.n_taps, "parameters": model.parameters()}
+    inner = filter_of(model)
+    length = {"lags": model.lags} if hasattr(model, "lags") else {"taps": inner.n_taps}
+    return {"filter": type(inner).__name__, **length, "parameters": inner.parameters()}
 
 
 def filter_line(model: Any) -> str:
-    shown = [(key, getattr(model, key)) for key in ("step_size", "forgetting") if hasattr(model, key)]
-    settings = "".join(f", {key.replace('_', ' ')} {value:.8g}" for key, value in shown)
-    return f"{type(model).__name__} with {model.n_taps} tap{'s' * (model.n_taps > 1)}{settings}"
+    inner, (unit, count) = filter_of(model), list(filter_facts(model).items())[1]
+    parts = [f"{type(inner).__name__} with {count} {unit if count > 1 else unit[:-1]}"]
+    keys = ["step_size", "forgetting"]
+    if kernel := getattr(inner, "kernel", None):
+        parts += [f"{inner.n_centres} centres", f"{type(kernel).__name__} kernel of width {kernel.width:.4g}"]
+        keys.append("regularization")
+    return ", ".join(
+        parts + [f"{k.replace('_', ' ')} {getattr(inner, k):.8g}" for k in keys if hasattr(inner, k)]
+    )
 
 
-def weight_lines(weights: Any, most: int = 32) -> list[str]:
-    rows = weights.reshape(len(weights), -1)
-    lines = [f"{tap:5}  " + "  ".join(f"{w: #.8g}" for w in row) for tap, row in enumerate(rows[:most])]
+def weight_lines(model: Any, most: int = 32) -> list[str]:
+    """A linear filter's taps, one column a channel."""
+    inner = filter_of(model)
+    if hasattr(inner, "kernel"):
+        return []
+    rows = inner.weights.reshape(inner.n_taps, -1)
+    lines = [
+        f"{tap:5}  " + "  ".join(f"{w: #.8g}".ljust(15) for w in row).rstrip()
+        for tap, row in enumerate(rows[:most])
+    ]
     more = [f"  ...  {len(rows) - most} more: see --json"] if len(rows) > most else []
-    return ["  tap   weight", *lines, *more]
+    has_feedback = type(model).__name__ == "FeedbackModel"
+    return ["  tap   weight" + "; last, that of the output one sample earlier" * has_feedback, *lines, *more]

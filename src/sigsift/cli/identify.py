@@ -10,6 +10,10 @@ def identify(
     desired: Annotated[str, typer.Argument(metavar="DESIRED", help="What came out.")],
     taps: common.Taps = None,
     filter_name: common.Filter = None,
+    feedback: Annotated[
+        bool,
+        typer.Option("--feedback", help="Use past outputs as inputs too, for IIR and recursive systems."),
+    ] = False,
     step: common.Step = None,
     forgetting: common.Forgetting = None,
     settings: common.Settings = None,
@@ -25,13 +29,15 @@ def identify(
     options = common.filter_settings(step, forgetting, settings)
     with common.writing(x.paths + d.paths, plot, save):
         with common.progress_bar("Identifying") as progress:
-            result = filters.identify(x, d, taps, filter_name, progress=progress, **options)
+            result = filters.identify(
+                x, d, taps, filter_name, feedback=feedback, progress=progress, **options
+            )
         if plot:
             from sigsift.plot import plot_identification, save_figure
 
             save_figure(plot_identification(result), plot)
         if save:
-            store.save(result.filter, save)
+            store.save(result.model, save)
 
     fixed = result.wiener_nmse_db
     lines = [
@@ -39,7 +45,7 @@ def identify(
         f"NMSE {result.nmse_db:.1f} dB at the end"
         + ("" if fixed is None else f" (best fixed filter: {fixed:.1f} dB)"),
         *([f"Constant offset {result.offset:.8g}"] if result.offset else []),
-        *common.weight_lines(result.weights),
+        *common.weight_lines(result.model),
     ]
-    keys = "weights", "nmse_db", "wiener_nmse_db", "offset", "n_samples", "notes"
+    keys = "weights", "feedback", "nmse_db", "wiener_nmse_db", "offset", "n_samples", "notes"
     common.report(as_json, common.filter_facts(result.filter) | {k: getattr(result, k) for k in keys}, lines)

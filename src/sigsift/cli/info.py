@@ -15,12 +15,13 @@ def info(
 
     if store.is_model(file):
         model = store.load(file)
-        facts = {"kind": "model", "n_samples": model.n_samples, "weights": model.weights}
-        rate = f" at {model.sample_rate:g} Hz" if model.sample_rate else ""
-        summary = f"{common.filter_line(model)}, after {model.n_samples:,} samples{rate}"
-        common.report(
-            as_json, facts | common.filter_facts(model), [summary, *common.weight_lines(model.weights)]
-        )
+        inner = common.filter_of(model)
+        facts = {"kind": "model", "class": type(model).__name__, "n_samples": inner.n_samples}
+        rate = f" at {inner.sample_rate:g} Hz" if inner.sample_rate else ""
+        outer = "" if inner is model else f"{type(model).__name__}: "
+        summary = f"{outer}{common.filter_line(model)}, after {inner.n_samples:,} samples{rate}"
+        facts |= common.filter_facts(model) | {"weights": inner.weights}
+        common.report(as_json, facts, [summary, *common.weight_lines(model)])
     else:
         facts = io.describe(file)
         lines = [line for part in facts["contents"] for line in _part_lines(facts["kind"], part)]

@@ -1,9 +1,10 @@
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from sigsift.cli import common
+from sigsift.errors import InputError
 
 
 def predict(
@@ -18,6 +19,8 @@ def predict(
     from sigsift import filters, io, store
 
     model, signals = store.load(model_path), io.open_signals(inputs, rate)
+    if isinstance(model, filters.Forecaster):
+        return _continue_series(model, model_path, signals, output, plot, as_json)
     with common.writing([model_path, *(path for signal in signals for path in signal.paths)], plot, output):
         with common.progress_bar("Filtering") as progress:
             result = filters.predict(model, signals, output=output, progress=progress)
@@ -27,4 +30,20 @@ def predict(
             save_figure(plot_prediction(result), plot)
     facts = {"n_samples": result.n_samples, "output": str(output), "notes": result.notes}
     lines = [common.filter_line(model), f"Wrote {result.n_samples:,} samples to {output}"]
+    common.report(as_json, common.filter_facts(model) | facts, lines)
+
+
+def _continue_series(
+    model: Any, model_path: Path, signals: list[Any], output: Path, plot: Path | None, as_json: bool
+) -> None:
+    from sigsift.filters.forecaster import as_series, write_future
+
+    if plot or len(signals) > 1:
+        raise InputError(f"{model_path}: a forecaster takes one series; for a plot, use `sigsift forecast`")
+    series = signals[0].at_rate_of("the model", model.filter.sample_rate)
+    with common.writing([model_path, *series.paths], None, output):
+        future = model.predict(as_series(series.read(), series.name))
+        write_future(output, future, model.half_widths or [0.0])
+    facts = {"future": future, "n_samples": len(future), "output": str(output), "notes": series.notes}
+    lines = [common.filter_line(model), f"Wrote the next {len(future)} values to {output}"]
     common.report(as_json, common.filter_facts(model) | facts, lines)

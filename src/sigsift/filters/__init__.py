@@ -4,8 +4,15 @@ from sigsift.filters import theory
 from sigsift.filters.base import AdaptiveFilter, Result, setting
 from sigsift.filters.cancellation import Cancellation, cancel
 from sigsift.filters.catalog import FILTERS
+from sigsift.filters.dictionary import KernelFilter
 from sigsift.filters.driver import sample_rule
+from sigsift.filters.feedback import FeedbackModel
+from sigsift.filters.forecaster import Forecaster
+from sigsift.filters.forecasting import Forecast, forecast
+from sigsift.filters.fourier import FourierLMS, FourierRLS
 from sigsift.filters.identification import Identification, identify
+from sigsift.filters.klms import KLMS, KNLMS, QKLMS, KernelAffineProjection
+from sigsift.filters.krls import KRLS, KRLST
 from sigsift.filters.lattice import LatticeRLS
 from sigsift.filters.lms import LMF, LMS, MCC, LeakyLMS, SignDataLMS, SignErrorLMS, SignSignLMS
 from sigsift.filters.lookahead import gain_rule
@@ -14,21 +21,35 @@ from sigsift.filters.prediction import Prediction, predict
 from sigsift.filters.preview import Preview
 from sigsift.filters.projection import AffineProjection
 from sigsift.filters.rls import RLS, InverseQRRLS
+from sigsift.filters.window import FixedBudgetKRLS, SlidingWindowKRLS
 
 __all__ = [
     "FILTERS",
     "GNGD",
     "IPNLMS",
+    "KLMS",
+    "KNLMS",
+    "KRLS",
+    "KRLST",
     "LMF",
     "LMS",
     "MCC",
     "NLMS",
+    "QKLMS",
     "RLS",
     "AdaptiveFilter",
     "AffineProjection",
     "Cancellation",
+    "FeedbackModel",
+    "FixedBudgetKRLS",
+    "Forecast",
+    "Forecaster",
+    "FourierLMS",
+    "FourierRLS",
     "Identification",
     "InverseQRRLS",
+    "KernelAffineProjection",
+    "KernelFilter",
     "LatticeRLS",
     "LeakyLMS",
     "Prediction",
@@ -37,7 +58,9 @@ __all__ = [
     "SignDataLMS",
     "SignErrorLMS",
     "SignSignLMS",
+    "SlidingWindowKRLS",
     "cancel",
+    "forecast",
     "gain_rule",
     "identify",
     "predict",

@@ -35,7 +35,7 @@ def setting(interval: str, default: Any = dataclasses.MISSING) -> Any:
 
 @dataclass(eq=False)
 class AdaptiveFilter(Model):
-    """A linear filter that learns, sample by sample, to turn an input x into a desired signal d.
+    """A filter that learns, sample by sample, to turn an input x into a desired signal d.
 
     n_taps: the length of the delay line, for each input channel.
     guard: learn slowly from an input too quiet to explain d, and pass d through while the filter
@@ -55,6 +55,7 @@ class AdaptiveFilter(Model):
     _restarts: ClassVar[bool] = True  # whether the guard may zero weights that keep doing harm
     _runaway: ClassVar[float] = math.inf  # the squared error, over d's peak power, that means divergence
     _read_weights: ClassVar[Callable[..., None]] = copy_weights
+    _fixed: ClassVar[tuple[str, ...]] = ("n_taps", "regressors", "order")  # they shape the state
     _drive: ClassVar[Callable[..., int]]
 
     def __init_subclass__(cls) -> None:
@@ -72,13 +73,28 @@ class AdaptiveFilter(Model):
         self._configure()
         self.reset()
 
+    @classmethod
+    def create(
+        cls, n_taps: int, settings: dict[str, Any], defaults: dict[str, Any], regressors: bool = False
+    ) -> Self:
+        """A filter with a user's `settings`, which must all fit it, and those `defaults` that do."""
+        known = [f.name for f in dataclasses.fields(cls) if f.name not in ("n_taps", "regressors")]
+        if unknown := sorted(set(settings) - set(known)):
+            raise InputError(f"{cls.__name__} has no setting {unknown[0]}; it has {', '.join(known)}")
+        fitting = {key: value for key, value in defaults.items() if key in known}
+        return cls(n_taps, regressors=regressors, **fitting | settings)
+
+    def __setstate__(self, attributes: dict[str, Any]) -> None:
+        self.__dict__.update(attributes)
+        self._configure()  # the settings may hold an address in this process
+
     def __setattr__(self, name: str, value: Any) -> None:
         """Settings such as `step_size` may change in mid-stream; the filter's shape may not."""
         if name.startswith("_") or not hasattr(self, "_state"):
             super().__setattr__(name, value)
         elif name not in self.__dataclass_fields__:
             raise InputError(f"{type(self).__name__} has no setting {name}")
-        elif name in ("n_taps", "regressors", "order"):
+        elif name in self._fixed:
             raise InputError(f"{name} cannot change; make a new filter")
         else:
             changes: dict[str, Any] = {name: value}
@@ -87,6 +103,9 @@ class AdaptiveFilter(Model):
             self._configure()
 
     def _configure(self) -> None:
+        self._options = self._settings(), bool(self.guard), self._restarts, self._runaway
+
+    def _settings(self) -> tuple[float, ...]:
         settings = []
         for field in dataclasses.fields(self):
             if "interval" in field.metadata:
@@ -94,12 +113,7 @@ class AdaptiveFilter(Model):
                 if value is not None or field.default is not None:
                     require_within(value, field.name, field.metadata["interval"])
                 settings.append(math.nan if value is None else float(value))
-        self._options = (
-            tuple(settings),
-            bool(self.guard),
-            self._restarts,
-            self._runaway,
-        )
+        return tuple(settings)
 
     def _new_work(self, size: int, dtype: np.dtype) -> np.ndarray:
         """Zeros to hold the rule's own state, for `size` weights."""
@@ -110,7 +124,7 @@ class AdaptiveFilter(Model):
         self._state: tuple[np.ndarray, ...] = ()
         self._row_shape: tuple[int, ...] = ()  # of one sample of x
         self._dtype = np.dtype(float)
-        self._no_records = np.empty(0)
+        self._no_records = np.empty((0, 0))
 
     @property
     def n_samples(self) -> int:
@@ -124,6 +138,12 @@ class AdaptiveFilter(Model):
 
     def _flat_weights(self) -> np.ndarray:
         return self._state[0]
+
+    def _reserve(self, n: int) -> None:
+        """Make room for n more samples, if the state grows."""
+
+    def _record_width(self) -> int:
+        return len(self._state[0])
 
     def _arrange(self, records: np.ndarray) -> np.ndarray:
         if self.regressors:
@@ -155,10 +175,11 @@ class AdaptiveFilter(Model):
         assert isinstance(x, np.ndarray) and isinstance(d, np.ndarray)
         try:
             n, records = len(d), self._no_records
+            self._reserve(n)
             if record_every is not None:
                 require_count(record_every, "record_every", 1 << 53)
                 n_records = (self.n_samples % record_every + n) // record_every
-                records = np.empty(n_records * len(self._state[0]), dtype)
+                records = np.empty((n_records, self._record_width()), dtype)
             output, error = np.empty(n, dtype), np.empty(n, dtype)
             every = int(record_every or 0)
             failed = self._drive(x.ravel(), d, output, error, records, every, *self._state, *self._options)
@@ -185,6 +206,13 @@ class AdaptiveFilter(Model):
         convolve(np.require(x, dtype, _READY).reshape(len(x), weights.shape[1]), weights, output)
         return output
 
+    def _simulate(self, x: np.ndarray) -> np.ndarray:
+        """Like `apply`, for a filter whose last input channel is its own previous output."""
+        from scipy.signal import lfilter
+
+        driven = self.apply(np.column_stack([x, np.zeros(len(x))]))
+        return lfilter([1], [1, *-self.weights[:, -1]], driven)
+
     def _prepare(self, x: ArrayLike, d: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
         x, d = as_pair(x, d)
         if not self._state:
@@ -210,8 +238,8 @@ class AdaptiveFilter(Model):
                 f" of {type(self).__name__}; x must have shape (n, channels)"
             )
         weights, history = np.zeros(size, dtype), np.zeros(size - channels, dtype)
+        self._dtype, self._row_shape, self._no_records = dtype, row_shape, np.empty((0, 0), dtype)
         self._state = weights, history, self._new_work(size, dtype), np.zeros(N_SLOTS)
-        self._dtype, self._row_shape, self._no_records = dtype, row_shape, np.empty(0, dtype)
 
     def _fail(self, x: np.ndarray, d: np.ndarray, index: int) -> NoReturn:
         require_finite(x, "x")
@@ -235,6 +263,7 @@ class AdaptiveFilter(Model):
             self._allocate(
                 as_samples(np.zeros((1, *row_shape), state["weights"].dtype), "x").dtype, row_shape
             )
+            self._like_saved(state)
             for name, array in zip(_STATE, self._state, strict=True):
                 if (state[name].shape, state[name].dtype) != (array.shape, array.dtype):
                     raise InputError(f"its {name} do not fit its parameters")
@@ -242,6 +271,9 @@ class AdaptiveFilter(Model):
                 array[:] = state[name]
             require_count(self.n_samples, "its count of samples", 1 << 53)
         return self
+
+    def _like_saved(self, state: dict[str, np.ndarray]) -> None:
+        """Grow to the size of a saved state, if the state grows."""
 
 
 def _is_ready(array: Any, dtype: np.dtype) -> bool:

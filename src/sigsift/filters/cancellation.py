@@ -65,7 +65,7 @@ def cancel(
     notes = pair_notes(source, mixed, "the rest is " + ("unchanged" if is_short else "not used"))
     span = find_excerpt(source, mixed)
     excerpt = source.read(*span)
-    plans = [make_plan(excerpt, d, n_taps, mixed, online=True) for d in mixed.read(*span).T]
+    plans = [make_plan(excerpt, d, mixed, n_taps, filter, settings, online=True) for d in mixed.read(*span).T]
     filters = []
     for plan in plans:
         size = plan.n_taps * source.n_channels

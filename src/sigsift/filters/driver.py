@@ -49,6 +49,12 @@ _rule: Any = None
 _read_weights: Any = None
 
 
+@inline
+def _undo(work: np.ndarray, backup: np.ndarray, index: int) -> int:
+    copy(work, backup)
+    return index
+
+
 def _drive(
     x: np.ndarray,
     desired: np.ndarray,
@@ -58,7 +64,7 @@ def _drive(
     record_every: int,
     kept_weights: np.ndarray,
     history: np.ndarray,
-    kept_work: np.ndarray,
+    work: np.ndarray,
     kept_levels: np.ndarray,
     settings: Settings,
     guard: bool,
@@ -73,7 +79,8 @@ def _drive(
     line = np.zeros(past + longest * stride + 3 * lanes(x), x.dtype)
     spare = np.empty(len(weights), x.dtype)
     gauges = np.empty((3, longest))
-    work, levels = kept_work.copy(), kept_levels.copy()
+    levels, backup = kept_levels.copy(), np.empty_like(work)
+    copy(backup, work)  # it can be large, so it is copied back only on failure
     copy(weights, kept_weights)
     copy(line, history)
 
@@ -91,16 +98,16 @@ def _drive(
             line, size, stride, start, desired[done:end], output[done:end], energy, norm, power, spare
         )
         if not measure(chunk, levels, guard):
-            return done
+            return _undo(work, backup, done)
         _rule(chunk, weights, work, settings)
         failed = check_output(chunk, error[done:end], levels, guard, runaway)
         if failed >= 0:
-            return done + failed
+            return _undo(work, backup, done + failed)
         if guard and (start + count) % PERIOD == 0 and review(chunk, levels) and restart:
             clear(weights)
             clear(work)
         if record_every and (start + count) % record_every == 0:
-            _read_weights(records[recorded * size : (recorded + 1) * size], weights, work)
+            _read_weights(records[recorded], weights, work)
             recorded += 1
         copy(spare, line[count * stride :][:past])
         copy(line, spare[:past])
@@ -108,10 +115,9 @@ def _drive(
         done = end
 
     if not np.isfinite(sum_of_squares(weights)):
-        return done - 1
+        return _undo(work, backup, done - 1)
     copy(kept_weights, weights[:size])
     copy(history, line[:past])
-    copy(kept_work, work)
     copy(kept_levels, levels)
     return DONE
 

@@ -8,9 +8,11 @@ from numpy.typing import ArrayLike
 
 from sigsift.errors import InputError
 from sigsift.filters.base import AdaptiveFilter
+from sigsift.filters.dictionary import KernelFilter
+from sigsift.filters.feedback import FeedbackModel, delayed
 from sigsift.filters.inputs import Progress, Signals, find_excerpt, line_up, pair_notes
-from sigsift.filters.plan import make_plan
-from sigsift.io.signal import Signal, as_signal
+from sigsift.filters.plan import Plan, make_plan
+from sigsift.io.signal import Signal, as_signal, join_channels
 from sigsift.metrics import decibels, nmse_db
 
 CURVE_POINTS = 500
@@ -25,13 +27,29 @@ class Identification:
     offset: complex  # the constant in the desired signal that the weights do not explain
     n_samples: int
     learning_curve: np.ndarray  # mean |error|² of equal stretches
-    weight_history: np.ndarray  # the weights after every `record_every` samples
+    weight_history: np.ndarray | None  # a linear filter's weights after every `record_every` samples
     record_every: int
+    has_feedback: bool
     notes: list[str]
 
     @property
+    def model(self) -> AdaptiveFilter | FeedbackModel:
+        """What to save, or to `apply` to a new input."""
+        return FeedbackModel(self.filter) if self.has_feedback else self.filter
+
+    @property
+    def feedback(self) -> np.ndarray | None:
+        """A linear model's weights of d[n-1], d[n-2], ..."""
+        is_linear = not isinstance(self.filter, KernelFilter)
+        return self.filter.weights[:, -1] if self.has_feedback and is_linear else None
+
+    @property
     def weights(self) -> np.ndarray:
-        return self.filter.weights
+        """The taps of the input, newest first; for a kernel filter, the coefficients of its centres."""
+        weights = self.filter.weights
+        if self.feedback is None:
+            return weights
+        return weights[:, 0] if weights.shape[1] == 2 else weights[:, :-1]
 
 
 def identify(
@@ -40,6 +58,7 @@ def identify(
     n_taps: int | None = None,
     filter: str | None = None,
     *,
+    feedback: bool = False,
     progress: Progress | None = None,
     **settings: Any,
 ) -> Identification:
@@ -47,6 +66,7 @@ def identify(
 
     n_taps: by default, chosen on held-out samples.
     filter: a name from `FILTERS`. By default, least squares over the whole signal.
+    feedback: also feed the filter the past of d, as its last channel, for IIR and recursive systems.
     progress: called with the share of the work done.
     settings: for the filter, such as `forgetting` or `step_size`.
 
@@ -63,11 +83,13 @@ def identify(
         raise InputError(f"{desired.name}: {n:,} samples cannot determine {n_taps:,} taps")
     notes = pair_notes(source, desired, f"the first {n:,} were used")
     desired = replace(desired, n_samples=n)
+    if feedback:
+        source = join_channels([source, delayed(desired)], desired.name, desired.rate)
     span = find_excerpt(source, desired)
     excerpt = desired.read(*span)[:, 0]
     if not np.ptp(excerpt) and n_taps is None:
         raise InputError(f"{desired.name}: is constant, so there is no response to model")
-    plan = make_plan(source.read(*span), excerpt, n_taps, desired, online=False)
+    plan = make_plan(source.read(*span), excerpt, desired, n_taps, filter, settings, online=False)
     notes += plan.notes
     model = plan.make_filter(filter, settings, forgetting=1.0, sample_rate=desired.rate or source.rate)
     if plan.steady and getattr(model, "forgetting", None) == 1:
@@ -76,13 +98,14 @@ def identify(
 
     stretch = -(-n // CURVE_POINTS)
     record_every = -(-n // int(np.clip(TRACK_COST / plan.n_taps**2, 4, CURVE_POINTS)))
+    recording = None if isinstance(model, KernelFilter) else record_every  # its centres come and go
     energies, history = np.zeros((3, -(-n // stretch))), []  # of the error, d and x in each stretch
     for start, stop in desired.spans():
         inputs = source.read(start, stop) - plan.input_offset
         target = desired.read(start, stop)[:, 0] - plan.desired_offset
         if start == 0:
             target = plan.start_from_rest(inputs, target)
-        result = model.process(inputs if source.n_channels > 1 else inputs[:, 0], target, record_every)
+        result = model.process(inputs if source.n_channels > 1 else inputs[:, 0], target, recording)
         bins = np.arange(start, stop) // stretch
         for total, values in zip(energies, (result.error, target, np.abs(inputs).sum(axis=1)), strict=True):
             total += np.bincount(bins, np.abs(values) ** 2, len(total))
@@ -90,13 +113,17 @@ def identify(
         if progress:
             progress(stop / n)
 
-    if plan.fixed and plan.fixed.rest is not None:  # one event cannot be predicted before it is learnt
+    if (
+        isinstance(plan, Plan) and plan.fixed and plan.fixed.rest is not None
+    ):  # one event cannot be predicted before it is learnt
         score = nmse_db(plan.d - model.apply(plan.x), plan.d)
     else:
         amounts = np.sqrt(energies[2])
         late = (np.cumsum(amounts) > 0.75 * amounts.sum()) & (amounts > 0)
         score = float(decibels(*energies[:2, late].sum(axis=1)))
-    gains = model.weights.reshape(plan.n_taps, -1).sum(axis=0)
+    gains = (
+        model.weights.reshape(plan.n_taps, -1).sum(axis=0) if plan.input_offset.any() else plan.input_offset
+    )
     return Identification(
         filter=model,
         nmse_db=score,
@@ -104,7 +131,8 @@ def identify(
         offset=plan.desired_offset - gains @ plan.input_offset,
         n_samples=n,
         learning_curve=energies[0] / np.diff(np.arange(0, n, stretch), append=n),
-        weight_history=np.concatenate(history),  # type: ignore[arg-type]
+        weight_history=np.concatenate(history) if recording else None,  # type: ignore[arg-type]
         record_every=record_every,
+        has_feedback=feedback,
         notes=notes,
     )

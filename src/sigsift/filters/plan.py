@@ -1,6 +1,5 @@
 """The choices that `identify` and `cancel` make from a first look at the signals."""
 
-import dataclasses
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,8 +8,10 @@ import numpy as np
 from sigsift.checks import require_count
 from sigsift.errors import InputError
 from sigsift.filters.base import AdaptiveFilter
-from sigsift.filters.catalog import FILTERS
+from sigsift.filters.catalog import find_filter
+from sigsift.filters.dictionary import KernelFilter
 from sigsift.filters.lms import FixedStepFilter
+from sigsift.filters.nonlinear import KernelPlan, make_kernel_plan
 from sigsift.filters.normal import MAX_WEIGHTS
 from sigsift.filters.taps import STRETCHES, FixedFit, NestedFits
 from sigsift.io.signal import Signal
@@ -70,21 +71,26 @@ class Plan:
         return model
 
     def _build(self, name: str, settings: dict[str, Any], defaults: dict[str, Any]) -> AdaptiveFilter:
-        if name.lower() not in FILTERS:
-            raise InputError(f"there is no filter {name!r}; choose from {', '.join(FILTERS)}")
-        kind = FILTERS[name.lower()]
-        known = [f.name for f in dataclasses.fields(kind) if f.name not in ("n_taps", "regressors")]
-        if unknown := sorted(set(settings) - set(known)):
-            raise InputError(f"{kind.__name__} has no setting {unknown[0]}; it has {', '.join(known)}")
+        kind = find_filter(name)
         if issubclass(kind, FixedStepFilter):
             defaults["step_size"] = kind.safe_step(self.x, self.d, self.n_taps)
-        return kind(self.n_taps, **{key: defaults[key] for key in defaults if key in known} | settings)
+        return kind.create(self.n_taps, settings, defaults)
 
 
-def make_plan(x: np.ndarray, d: np.ndarray, n_taps: int | None, whole: Signal, online: bool) -> Plan:
+def make_plan(
+    x: np.ndarray,
+    d: np.ndarray,
+    whole: Signal,
+    n_taps: int | None,
+    name: str | None,
+    settings: dict[str, Any],
+    online: bool,
+) -> Plan | KernelPlan:
     """x and d are an excerpt of the `whole`. An `online` filter is used while it learns."""
     if n_taps is not None:
         require_count(n_taps, "the number of taps")
+    if name is not None and issubclass(kind := find_filter(name), KernelFilter):
+        return make_kernel_plan(kind, x, d, n_taps, settings, online)
     learning_span = whole.n_samples if online else 0
     fixed, steady, notes = _fit(x, d, n_taps, learning_span), None, []
     if fixed and fixed.rest is None:

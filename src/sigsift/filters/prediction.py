@@ -8,6 +8,7 @@ import numpy as np
 from sigsift.atomic import PathLike, check_outputs
 from sigsift.errors import InputError
 from sigsift.filters.base import AdaptiveFilter
+from sigsift.filters.feedback import FeedbackModel
 from sigsift.filters.inputs import EXCERPT, Progress, Signals, line_up
 from sigsift.filters.preview import Preview
 from sigsift.io.signal import BLOCK
@@ -23,18 +24,25 @@ class Prediction:
 
 
 def predict(
-    model: AdaptiveFilter, x: Signals, *, output: PathLike | None = None, progress: Progress | None = None
+    model: AdaptiveFilter | FeedbackModel,
+    x: Signals,
+    *,
+    output: PathLike | None = None,
+    progress: Progress | None = None,
 ) -> Prediction:
     """`model.apply` in blocks, at the model's sample rate. The arguments are as in `cancel`."""
-    source = line_up(x, "x", "the model", model.sample_rate)
+    inner = model.filter if isinstance(model, FeedbackModel) else model
+    source = line_up(x, "x", "the model", inner.sample_rate)
     check_outputs([output], source.paths)
-    past, is_complex = 0 if model.regressors else model.n_taps - 1, np.iscomplexobj(model.weights)
-    rate = model.sample_rate or source.rate
+    past, is_complex = 0 if inner.regressors else inner.n_taps - 1, np.iscomplexobj(inner.weights)
+    rate = inner.sample_rate or source.rate
     like = replace(source, n_channels=1, rate=rate, is_complex=source.is_complex or is_complex)
     preview = Preview(source.n_samples, (0, min(source.n_samples, EXCERPT)), rate)
 
     def blocks() -> Iterator[np.ndarray]:
-        for start, stop in source.spans(BLOCK * (1 + 16 * past // BLOCK)):
+        # With feedback, every output depends on the whole past.
+        size = BLOCK * (1 + 16 * past // BLOCK) if inner is model else source.n_samples
+        for start, stop in source.spans(size):
             block = source.read(max(start - past, 0), stop)
             try:
                 values = model.apply(block)[start - stop :]

@@ -52,7 +52,7 @@ class AffineProjection(AdaptiveFilter):
             gram[k * order + newest] = product.conjugate()
             largest = max(largest, gram[k * order + k].real)
         if level.norm < np.inf:
-            _solve(gram, regularization * largest + (level.norm - level.energy), errors, factor, gains)
+            solve(gram, regularization * largest + (level.norm - level.energy), errors, factor, gains)
             for k in range(order):
                 gains[k] = scale(gains[k], step)
                 add_conjugate(w, gains[k], rows[k * size :][:size])
@@ -62,7 +62,7 @@ class AffineProjection(AdaptiveFilter):
 
 
 @inline
-def _solve(gram: Array, ridge: float, right: Array, factor: Array, solution: Array) -> None:
+def solve(gram: Array, ridge: float, right: Array, factor: Array, solution: Array) -> None:
     """Solve (gram + ridge·I)·solution = right by LDLᴴ, in `factor`, whose diagonal holds 1/D."""
     n = len(right)
     for i in range(n):

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sigsift.filters.windup import LeastSquaresFilter, covariance_rule, guard_size
+from sigsift.filters.driver import sample_rule
+from sigsift.filters.windup import LeastSquaresFilter, covariance_update, guard_size
 from sigsift.jit import inline, subroutine
 from sigsift.simd import (
     VECTOR_BYTES,
@@ -90,6 +91,9 @@ def _new_matrix(size: int, dtype: np.dtype) -> Array:
     return np.zeros(guard_size(size) + -(-size // count) * count * (size + 2) + 2, dtype)
 
 
+rls_update = covariance_update(_observe, _variance, _set_variance, squared=True)
+
+
 @dataclass(eq=False)
 class RLS(LeastSquaresFilter):
     """Recursive least squares. It converges in about 2·n_taps samples, whatever the input's colour.
@@ -104,7 +108,7 @@ class RLS(LeastSquaresFilter):
     """
 
     max_weights = 4096
-    rule = staticmethod(covariance_rule(_observe, _variance, _set_variance, squared=True))
+    rule = staticmethod(sample_rule(rls_update))
     _new_work = staticmethod(_new_matrix)
 
 
@@ -158,6 +162,8 @@ class InverseQRRLS(LeastSquaresFilter):
 
     max_weights = 4096
     rule = staticmethod(
-        covariance_rule(_observe_by_rotations, _root_variance, _set_root_variance, squared=False)
+        sample_rule(
+            covariance_update(_observe_by_rotations, _root_variance, _set_root_variance, squared=False)
+        )
     )
     _new_work = staticmethod(_new_matrix)

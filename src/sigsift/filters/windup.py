@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sigsift.filters.base import AdaptiveFilter, setting
-from sigsift.filters.driver import Rule, Settings, sample_rule
+from sigsift.filters.driver import Settings
 from sigsift.filters.levels import Level
 from sigsift.jit import inline, named_after, subroutine
 from sigsift.simd import Array, Scalar, abs2, clear, dot, like
@@ -59,17 +59,17 @@ def forgetting_now(forgetting: float, level: Level, work: Array) -> float:
 
 @inline
 def guard_size(size: int) -> int:
-    """The length of the state that `covariance_rule` keeps at the start of `work`."""
+    """The length of the state that `covariance_update` keeps at the start of `work`."""
     return -(-(1 + 3 * size) // 8) * 8  # rounded up, to keep the matrix after it aligned
 
 
-def covariance_rule(
+def covariance_update(
     observe: Callable[..., bool],
     variance: Callable[..., float],
     set_variance: Callable[..., None],
     squared: bool,
-) -> Rule:
-    """Make a rule for one way of storing P = R⁻¹, and bound P.
+) -> Callable[..., Scalar]:
+    """Make the update, as `sample_rule` takes it, for one way of storing P = R⁻¹, and bound P.
 
     observe(w, u, d, forgetting, matrix) learns from a sample, and returns whether P is still positive;
     variance(matrix, size, i) is Pᵢᵢ, and set_variance(matrix, size, i, value) sets it for an unused input.
@@ -120,4 +120,4 @@ def covariance_rule(
             clear(work)  # rounding has made P indefinite: keep the weights and learn P anew
         return y
 
-    return sample_rule(update)
+    return inline(update)

@@ -26,6 +26,7 @@ class Signal:
     is_complex: bool = False
     is_audio: bool = False  # its rate is certain, so it may be resampled
     paths: tuple[Path, ...] = ()
+    channel_names: tuple[str, ...] = ()  # for the header of a CSV file
     notes: tuple[str, ...] = ()  # for the user
     doubts: tuple[tuple[int, str], ...] = ()  # other lengths that the file could be read to have, and why
 

@@ -118,7 +118,9 @@ def _without_summaries(frame: pl.DataFrame) -> pl.DataFrame:
 
 def write_csv(target: Path, blocks: Iterable[np.ndarray], like: Signal) -> None:
     """A header, a time column if the rate is known, and each value with all its digits."""
-    names = ["y"] if like.n_channels == 1 else [f"y{i}" for i in range(like.n_channels)]
+    names = like.channel_names or (
+        ["y"] if like.n_channels == 1 else [f"y{i}" for i in range(like.n_channels)]
+    )
     done = 0
     with target.open("wb") as file:
         for block in blocks:

@@ -7,6 +7,7 @@ from matplotlib.figure import Figure
 
 from sigsift.atomic import PathLike, replacing, require_suffix
 
+BEFORE, AFTER = "#8a8f98", "#1565c0"
 FIGURE_SUFFIXES = (".png", ".svg", ".pdf")
 
 

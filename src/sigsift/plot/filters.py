@@ -8,26 +8,29 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from sigsift.filters import Cancellation, Identification, Prediction, Preview
-from sigsift.plot.figures import new_figure
+from sigsift.plot.figures import AFTER, BEFORE, new_figure
 
-BEFORE, AFTER = "#8a8f98", "#1565c0"
 MOST_TRACKS = 20
 DETAIL = 1500  # samples in a close-up
 
 
 def plot_identification(result: Identification) -> Figure:
-    """The learning curve, the weights' tracks, and the impulse and frequency responses."""
-    figure, axes = new_figure([["curve", "tracks"], ["impulse", "frequency"]], 7)
-    model = result.filter
-    weights = result.weights.reshape(model.n_taps, -1)
-    part = " (real part)" if np.iscomplexobj(weights) else ""
+    """The learning curve and, if linear, the weights' tracks and the impulse and frequency responses."""
+    model, history = result.filter, result.weight_history
+    if history is None:
+        figure, axes = new_figure([["curve"]], 4)
+    else:
+        figure, axes = new_figure([["curve", "tracks"], ["impulse", "frequency"]], 7)
     figure.suptitle(f"{type(model).__name__}, {model.n_taps} taps: NMSE {result.nmse_db:.1f} dB")
-
     samples = np.linspace(0, result.n_samples, len(result.learning_curve))
     axes["curve"].plot(samples, _levels(result.learning_curve, 300), color=AFTER, linewidth=1)
     axes["curve"].set(title="Learning curve", xlabel="sample", ylabel="squared error (dB)")
+    if history is None:
+        return figure
 
-    tracks = np.concatenate([[0 * result.weights], result.weight_history]).reshape(-1, weights.size)
+    weights = model.weights.reshape(model.n_taps, -1)
+    part = " (real part)" if np.iscomplexobj(weights) else ""
+    tracks = np.concatenate([[0 * model.weights], history]).reshape(-1, weights.size)
     largest = np.sort(np.argsort(-np.abs(weights.ravel()))[:MOST_TRACKS])
     axes["tracks"].plot(np.arange(len(tracks)) * result.record_every, tracks[:, largest].real, linewidth=1)
     if reach := np.abs(tracks[len(tracks) // 10 :, largest]).max():  # the first guesses can be wild
@@ -36,8 +39,12 @@ def plot_identification(result: Identification) -> Figure:
     which = f"The {MOST_TRACKS} largest weights" if weights.size > MOST_TRACKS else "Weights"
     axes["tracks"].set(title=which + part, xlabel="sample")
 
-    size = max(1024, 4 * model.n_taps)
-    for channel, taps in enumerate(weights.T):
+    size, denominator = max(1024, 4 * model.n_taps), np.ones(1)
+    if result.feedback is not None:
+        denominator, inputs = np.append(1, -result.feedback), result.weights.reshape(model.n_taps, -1)
+        weights = _recursive_response(inputs, denominator)
+    numerators = result.weights.reshape(model.n_taps, -1).T
+    for channel, (taps, numerator) in enumerate(zip(weights.T, numerators, strict=True)):
         color = f"C{channel}" if weights.shape[1] > 1 else AFTER
         if len(taps) <= 64:
             axes["impulse"].vlines(np.arange(len(taps)), 0, taps.real, color=color, linewidth=1)
@@ -47,7 +54,7 @@ def plot_identification(result: Identification) -> Figure:
         )
         if part:
             axes["impulse"].plot(taps.imag, "x" if len(taps) <= 64 else ":", color=color, label="imaginary")
-        gain = np.abs(np.fft.fft(taps, size)) ** 2
+        gain = np.abs(np.fft.fft(numerator, size)) ** 2 / (np.abs(np.fft.fft(denominator, size)) ** 2 + 1e-30)
         _draw_spectrum(axes["frequency"], gain, model.sample_rate, bool(part), color)
     if (part or weights.shape[1] > 1) and weights.shape[1] <= 10:
         axes["impulse"].legend()
@@ -98,6 +105,12 @@ def plot_learning_curves(errors: Mapping[str, np.ndarray], window: int = 200) ->
     axes["curves"].set(xlabel="sample", ylabel="squared error (dB)")
     axes["curves"].legend()
     return figure
+
+
+def _recursive_response(numerators: np.ndarray, denominator: np.ndarray) -> np.ndarray:
+    from scipy.signal import lfilter
+
+    return lfilter([1], denominator, np.pad(numerators, ((0, 50), (0, 0))), axis=0)
 
 
 def _levels(power: np.ndarray, depth: float) -> np.ndarray:

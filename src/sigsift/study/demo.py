@@ -6,10 +6,10 @@ import numpy as np
 
 from sigsift.atomic import PathLike
 from sigsift.errors import InputError
-from sigsift.filters import NLMS, RLS, cancel, identify, theory
+from sigsift.filters import NLMS, RLS, cancel, forecast, identify, theory
 from sigsift.io import as_signal
 from sigsift.metrics import nmse_db
-from sigsift.plot import plot_cancellation, plot_identification, plot_learning_curves
+from sigsift.plot import plot_cancellation, plot_forecast, plot_identification, plot_learning_curves
 from sigsift.plot.report import Section, write_report
 
 REPORT = "report.html"
@@ -21,7 +21,9 @@ def run_demo(folder: PathLike, seed: int = 0) -> list[Section]:
         Path(folder).mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise InputError(f"{folder}: cannot be made a folder: {error.strerror}") from error
-    sections = [job(np.random.default_rng(seed)) for job in (identification, cancelling, convergence)]
+    sections = [
+        job(np.random.default_rng(seed)) for job in (identification, cancelling, convergence, forecasting)
+    ]
     write_report(Path(folder) / REPORT, "sigsift demo", sections)
     return sections
 
@@ -94,4 +96,23 @@ def convergence(rng: np.random.Generator) -> Section:
         {"eigenvalue spread": theory.eigenvalue_spread(x, 16), "minimum MSE": theory.wiener(x, d, 16).min_mse}
         | early,
         plot_learning_curves(errors, window=50),
+    )
+
+
+def forecasting(rng: np.random.Generator) -> Section:
+    series = [0.1, 0.1]
+    for _ in range(1200):
+        series.append(1 - 1.4 * series[-1] ** 2 + 0.3 * series[-2])
+    result = forecast(series + 0.005 * rng.standard_normal(len(series)))
+    return Section(
+        "Forecast a series",
+        "The Hénon map is chaotic, and here it is measured in noise. forecast() chooses between linear and"
+        " kernel filters on the first three quarters, and is scored on the last.",
+        {
+            "test MSE": result.test_mse,
+            "MSE of linear least squares": result.baselines["linear"],
+            "MSE of repeating the last sample": result.baselines["persistence"],
+            "share of samples within the 95% interval": result.coverage[0],
+        },
+        plot_forecast(result),
     )
