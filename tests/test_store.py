@@ -36,7 +36,7 @@ def test_files_of_format_1_resume_where_they_stopped(kind, dtype):
 def test_a_forecaster_and_a_feedback_model_of_format_1():
     future = sigsift.load(MODELS / "v1-Forecaster.safetensors").predict(np.sin(0.3 * np.arange(50)))
     assert_allclose(future, np.sin(0.3 * np.arange(50, 53)), atol=1e-3)
-    response = sigsift.load(MODELS / "v1-FeedbackModel.safetensors").apply([1.0, 0, 0])
+    response = sigsift.load(MODELS / "v1-SystemModel.safetensors").apply([1.0, 0, 0])
     assert_allclose(response, [1, 0.5, 0.25], atol=1e-6)
 
 

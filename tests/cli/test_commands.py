@@ -93,7 +93,7 @@ def test_a_model_with_feedback_runs_on_its_own_outputs(name, sigsift, rng):
     )
     sigsift("predict", "m", "iir.npz:x", "-o", "y.npy")
     assert power_db(np.load("y.npy") - d, d) < -50
-    assert sigsift("info", "m").startswith("FeedbackModel: ")
+    assert sigsift("info", "m").startswith("SystemModel: ")
 
 
 def test_the_public_iir_system(sigsift, data):

@@ -55,7 +55,23 @@ def test_a_later_sample_changes_no_choice_and_no_earlier_prediction(kind, online
     series[180:] = series[180:][::-1]
     second = forecast(series, filter=name, online=online)
     assert_array_equal(first.errors[:30], second.errors[:30])
-    assert first.model.half_widths == second.model.half_widths and first.test_mse != second.test_mse
+    assert first.validation_mse == second.validation_mse and first.test_mse != second.test_mse
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_growing_series_gets_a_model_that_can_follow_it(seed):
+    series = np.exp(np.arange(400) / 60) * (1 + 0.02 * noise(np.random.default_rng(seed), 400))
+    result = forecast(series)
+    assert isinstance(result.model.filter, RLS)
+    assert "widened" in result.notes[0] and result.model.half_widths[0] > np.sqrt(result.test_mse)
+
+
+@pytest.mark.parametrize("place", [50, 250])
+def test_a_marker_for_a_missing_value_does_not_decide_the_model(place, rng):
+    series = 10 * np.sin(2 * np.pi * np.arange(400) / 12) + noise(rng, 400)
+    series[place] = 9999
+    result = forecast(series)
+    assert result.test_mse < 1.6 and f"9999 at sample {place}" in result.notes[0]
 
 
 def test_online_follows_a_change_that_the_frozen_model_cannot(rng):

@@ -3,6 +3,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.signal import lfilter
 
+import sigsift
 from sigsift import InputError
 from sigsift.filters import FILTERS, NLMS, cancel, identify, predict
 from sigsift.io import as_signal
@@ -40,6 +41,17 @@ def test_a_start_in_mid_stream_and_offsets_do_not_bias_the_taps(n_taps, given, x
     assert_allclose(result.weights, taps, atol=1e-6)
     assert result.offset == pytest.approx(d_offset - x_offset * taps.sum(), abs=1e-3)
     assert result.nmse_db < -100
+
+
+@pytest.mark.parametrize("feedback", [False, True])
+@pytest.mark.parametrize(("x_offset", "d_offset"), [(0, 0), (5, 75), (0, 20), (2048, -3)])
+def test_the_saved_model_keeps_the_operating_point(feedback, x_offset, d_offset, rng, tmp_path):
+    x = noise(rng, 3000)
+    x, d = x[100:] + x_offset, lfilter([1, 0.5], [1, -0.9 * feedback], x)[100:] + d_offset
+    result = identify(x, d, feedback=feedback)
+    assert_allclose(result.weights, [1, 0.5], atol=1e-6)
+    sigsift.save(result.model, tmp_path / "m")
+    assert_allclose(predict(sigsift.load(tmp_path / "m"), x).values[300:], d[300:], atol=1e-4)
 
 
 def test_identify_takes_complex_channels_in_any_units(rng):

@@ -156,6 +156,21 @@ def test_the_jobs_tune_it_for_a_system_that_no_linear_filter_fits(kind, rng):
     assert power_db((identify(1e-4 * x, d, filter=name).filter.apply(1e-4 * x) - d)[1:], d - d.mean()) < -15
 
 
+@over([KLMS, QKLMS, FourierLMS, KRLST])
+def test_cancel_keeps_the_wanted_signal_its_offset_and_what_has_no_reference(kind, rng):
+    name = next(name for name in KERNEL_FILTERS if KERNEL_FILTERS[name] is kind)
+    x, tone = noise(rng, 5000), np.sin(0.1 * np.arange(5000))
+    primary = 100 + tone + np.tanh(x)
+    result = cancel(primary, x[:4000], filter=name)
+    assert np.std((result.cleaned - tone)[2000:4000]) < 0.2 and result.reduction_db < 3
+    assert np.mean(result.cleaned[2000:4000]) == pytest.approx(100, abs=0.1)
+    assert_allclose(result.cleaned[4040:], primary[4040:])
+
+
+def test_an_offset_is_no_merit(rng):
+    assert identify(noise(rng, 2000), 100 + noise(rng, 2000), filter="krlst").nmse_db > -0.3
+
+
 def test_cancel_removes_nonlinear_interference(rng):
     x, wanted = noise(rng, 6000), np.sin(0.05 * np.arange(6000))
     kernel, plain = (cancel(wanted + 5 * system(2 * x), x, filter=name).cleaned for name in ("krlst", "rls"))

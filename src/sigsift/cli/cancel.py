@@ -41,7 +41,7 @@ def cancel(
 
             save_figure(plot_cancellation(result), plot)
         if save:
-            store.save(result.filters[0], save)
+            store.save(result.model, save)
 
     lines = [*map(common.filter_line, result.filters), f"Power reduced by {result.reduction_db:.1f} dB"]
     facts = {"reduction_db": result.reduction_db, "output": str(output), "notes": result.notes}

@@ -123,7 +123,7 @@ def _plain(value: Any) -> Any:
 
 
 def filter_of(model: Any) -> Any:
-    """The filter itself, or the one inside a forecaster or a model with feedback."""
+    """The filter itself, or the one inside a forecaster or a system's model."""
     return getattr(model, "filter", model)
 
 
@@ -156,5 +156,5 @@ def weight_lines(model: Any, most: int = 32) -> list[str]:
         for tap, row in enumerate(rows[:most])
     ]
     more = [f"  ...  {len(rows) - most} more: see --json"] if len(rows) > most else []
-    has_feedback = type(model).__name__ == "FeedbackModel"
+    has_feedback = getattr(model, "feedback", False)
     return ["  tap   weight" + "; last, that of the output one sample earlier" * has_feedback, *lines, *more]

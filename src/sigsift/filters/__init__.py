@@ -6,7 +6,6 @@ from sigsift.filters.cancellation import Cancellation, cancel
 from sigsift.filters.catalog import FILTERS
 from sigsift.filters.dictionary import KernelFilter
 from sigsift.filters.driver import sample_rule
-from sigsift.filters.feedback import FeedbackModel
 from sigsift.filters.forecaster import Forecaster
 from sigsift.filters.forecasting import Forecast, forecast
 from sigsift.filters.fourier import FourierLMS, FourierRLS
@@ -21,6 +20,7 @@ from sigsift.filters.prediction import Prediction, predict
 from sigsift.filters.preview import Preview
 from sigsift.filters.projection import AffineProjection
 from sigsift.filters.rls import RLS, InverseQRRLS
+from sigsift.filters.system import SystemModel
 from sigsift.filters.window import FixedBudgetKRLS, SlidingWindowKRLS
 
 __all__ = [
@@ -40,7 +40,6 @@ __all__ = [
     "AdaptiveFilter",
     "AffineProjection",
     "Cancellation",
-    "FeedbackModel",
     "FixedBudgetKRLS",
     "Forecast",
     "Forecaster",
@@ -59,6 +58,7 @@ __all__ = [
     "SignErrorLMS",
     "SignSignLMS",
     "SlidingWindowKRLS",
+    "SystemModel",
     "cancel",
     "forecast",
     "gain_rule",

@@ -13,6 +13,7 @@ from sigsift.filters.base import AdaptiveFilter
 from sigsift.filters.inputs import Progress, Signals, find_excerpt, line_up, pair_notes
 from sigsift.filters.plan import make_plan
 from sigsift.filters.preview import Preview
+from sigsift.filters.system import SystemModel, as_model
 from sigsift.io.signal import Signal, as_signal
 from sigsift.io.sinks import SUFFIXES, deliver
 from sigsift.metrics import decibels, energy
@@ -26,6 +27,7 @@ class Cancellation:
     cleaned: np.ndarray | None  # None if it went to a file
     reduction_db: float  # the primary's power over the result's, without any constant offset
     filters: list[AdaptiveFilter]  # one for each channel of the primary
+    model: AdaptiveFilter | SystemModel  # to save: it gives the interference in the first channel
     preview: Preview
     notes: list[str]
 
@@ -88,6 +90,7 @@ def cancel(
                 d = block[:, channel] - plan.desired_offset
                 target = d if start else plan.start_from_rest(x, d)
                 estimate = model.process(x if source.n_channels > 1 else x[:, 0], target).output
+                estimate[max(source.n_samples + plan.n_taps - start, 0) :] = 0  # past the reference's end
                 block[:, channel] -= estimate
                 before, after = before + energy(d), after + energy(d - estimate)
             preview.add(start, original, block[:, 0])
@@ -96,4 +99,5 @@ def cancel(
                 progress(stop / mixed.n_samples)
 
     cleaned = deliver(blocks(), like, output)
-    return Cancellation(cleaned, float(decibels(before, after)), filters, preview, notes)
+    saved = as_model(filters[0], plans[0].input_offset, 0.0)
+    return Cancellation(cleaned, float(decibels(before, after)), filters, saved, preview, notes)

@@ -1,7 +1,6 @@
-"""Choosing, scoring and running a forecaster, with no look at the samples that it is scored on."""
+"""Scoring and running a forecaster that was chosen with no look at the samples it is scored on."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -11,24 +10,14 @@ from numpy.typing import ArrayLike
 
 from sigsift.checks import require_count, require_within
 from sigsift.errors import InputError
-from sigsift.filters.catalog import find_filter
-from sigsift.filters.dictionary import KernelFilter
 from sigsift.filters.forecaster import MAX_STEPS, Forecaster, as_series
-from sigsift.filters.krls import KRLST
-from sigsift.filters.lms import FixedStepFilter
 from sigsift.filters.rls import RLS
-from sigsift.filters.search import LAGS, Choice, Family
+from sigsift.filters.selection import EXACT, choose, choose_linear, mse, validation_errors
 from sigsift.io.signal import Signal, as_signal
 
 SHORTEST, LONGEST = 20, 20_000_000  # samples
 SEARCH_SAMPLES = 3000  # the latest of the training series
-LINEAR_LAGS = (*range(1, 14), 16, 20, 26, 32, 40, 54, 64, 100, 128, 170)
-WORTHWHILE = 0.95  # a more complex model must bring the validation MSE below this share
-EXACT = 1e-14  # of the series' variance: smaller errors are not worth a larger model
-LARGE_BUDGET, LONGEST_FOR_LARGE = 300, 200_000  # centres, samples
-FOLDS, ONLINE_BLOCKS = 4, 20
-
-Maker = Callable[[], Forecaster]
+ONLINE_BLOCKS = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,13 +78,20 @@ def forecast(
     if len(train) < SHORTEST or not np.ptp(train):
         problem = f"{len(train)} training samples are too few" if len(train) < SHORTEST else "is constant"
         raise InputError(f"{source.name}: {problem}; a forecast needs {SHORTEST} samples that vary")
+    if not 1e-90 < np.ptp(train) < 1e90:
+        raise InputError(
+            f"{source.name}: varies by {np.ptp(train):.3g}; rescale it to between 1e-90 and 1e90"
+        )
+    notes = list(source.notes + (other.notes if other else ()))
+    usual = _usual_range(train)
+    train = _without_outliers(train, usual, notes)
     if lags is not None:
         require_count(lags, "lags", min(len(train) // 4, 1024))
 
     recent = train[-max(SEARCH_SAMPLES, 8 * (lags or 0)) :]
-    validate = partial(_validate, recent, online)
-    linear = _choose_linear(recent, RLS, {}, lags, validate)
-    make = _choose(recent, len(values), linear, filter, settings, lags, validate, jobs)
+    validate = partial(validation_errors, recent, online)
+    linear = choose_linear(recent, RLS, {}, lags, validate)
+    make = choose(recent, len(values), linear, filter, settings, lags, validate, jobs)
     model, baseline = make(), linear()
     model.filter.sample_rate = source.rate
     scored = _read(other) if other else values
@@ -108,30 +104,41 @@ def forecast(
 
     misses = validate(make, steps)
     model.half_widths = [_half_width(errors, level) for errors in misses]
-    blocks, notes = ONLINE_BLOCKS * online, list(source.notes + (other.notes if other else ()))
+    blocks = ONLINE_BLOCKS * online
     if len(misses[-1]) < level / (1 - level):
         notes.append(f"The series is too short for {100 * level:g}% intervals; they span its largest errors.")
     for each in model, baseline:
         each.learn(train)
     errors = model.walk(scored, start, steps, blocks, online)
     baselines = {
-        "persistence": _mse(np.diff(scored[start - 1 :])),
-        "linear": _mse(baseline.walk(scored, start, 1, blocks, online)[0]),
+        "persistence": mse(np.diff(scored[start - 1 :])),
+        "linear": mse(baseline.walk(scored, start, 1, blocks, online)[0]),
     }
     if not (online or other):  # the future should profit from the held-out part too
-        model.learn(scored[start - model.lags :])
+        model.learn(_without_outliers(scored, usual, [])[start - model.lags :])
+    coverage = np.array([np.mean(np.abs(e) <= w) for e, w in zip(errors, model.half_widths, strict=True)])
+    chance = 2 * math.sqrt(level * (1 - level) * (1 / len(errors[0]) + 1 / len(misses[0])))
+    if min(coverage[0], coverage.mean()) < level - chance:
+        model.half_widths = [
+            max(w, _half_width(e, level)) for e, w in zip(errors, model.half_widths, strict=True)
+        ]
+        notes.append(
+            "The intervals held too few of the test samples, so the future's are widened to fit those."
+        )
+    if min(baselines.values()) < 0.8 * mse(errors[0]) - EXACT * model.unit**2:
+        notes.append("A baseline beat this model on the test samples. If the series changes, try --online.")
     future = model.predict(scored)
     return Forecast(
         model=model,
-        validation_mse=_mse(misses[0]),
-        test_mse=_mse(errors[0]),
+        validation_mse=mse(misses[0]),
+        test_mse=mse(errors[0]),
         baselines=baselines,
-        mse_by_step=np.array([_mse(step) for step in errors]),
+        mse_by_step=np.array([mse(step) for step in errors]),
         future=future,
         lower=future - model.half_widths,
         upper=future + model.half_widths,
         level=level,
-        coverage=np.array([np.mean(np.abs(e) <= w) for e, w in zip(errors, model.half_widths, strict=True)]),
+        coverage=coverage,
         scored=scored,
         errors=errors[0],
         rate=source.rate,
@@ -145,76 +152,25 @@ def _read(signal: Signal) -> np.ndarray:
     return as_series(signal.read(), signal.name)
 
 
-def _mse(errors: np.ndarray) -> float:
-    return float(np.mean(errors**2))
+def _usual_range(series: np.ndarray) -> tuple[float, float]:
+    """So wide that only faults lie outside, such as 9999 for a missing value."""
+    low, high = np.quantile(series, [0.02, 0.98])
+    margin = 20 * (high - low) or np.inf
+    return low - margin, high + margin
+
+
+def _without_outliers(series: np.ndarray, usual: tuple[float, float], notes: list[str]) -> np.ndarray:
+    """For learning only, since one such sample would decide a least-squares fit. Scores keep them."""
+    is_far = (series < usual[0]) | (series > usual[1])
+    if not 0 < is_far.mean() <= 0.02:
+        return series
+    first, kept = is_far.argmax(), np.flatnonzero(~is_far)
+    notes.append(
+        f"Outliers were left out of learning: {is_far.sum()}, from {series[first]:g} at sample {first}."
+    )
+    return np.interp(np.arange(len(series)), kept, series[kept])
 
 
 def _half_width(errors: np.ndarray, level: float) -> float:
     """The conformal quantile: one more error like these is no larger with probability `level`."""
     return float(np.sort(np.abs(errors))[min(math.ceil((len(errors) + 1) * level), len(errors)) - 1])
-
-
-def _validate(series: np.ndarray, online: bool, make: Maker, steps: int = 1) -> list[np.ndarray]:
-    """The errors on the later half, of a model that has only ever seen what came before them."""
-    model, half = make(), len(series) // 2
-    model.learn(series[:half])
-    return model.walk(series, half, steps, FOLDS, online)
-
-
-def _choose_linear(
-    series: np.ndarray, kind: Any, settings: dict[str, Any], lags: int | None, validate: Callable
-) -> Maker:
-    mean, unit = float(series.mean()), float(series.std()) or 1.0
-
-    def make(count: int, **defaults: float) -> Forecaster:
-        if issubclass(kind, FixedStepFilter):
-            defaults["step_size"] = kind.safe_step(series - mean, series - mean, count + 1)
-        defaults = {"forgetting": 1.0, "guard": False} | defaults
-        return Forecaster(kind.create(count + 1, settings, defaults, regressors=True), mean, unit)
-
-    counts = [lags] if lags else [count for count in LINEAR_LAGS if count <= max(len(series) // 8, 2)]
-    scores = [_mse(validate(partial(make, count))[0]) + EXACT * unit**2 for count in counts]
-    good = min(scores) * (1 + 8 / len(series))  # within chance of the best
-    return partial(make, next(count for count, score in zip(counts, scores, strict=True) if score <= good))
-
-
-def _choose(
-    series: np.ndarray,
-    length: int,
-    linear: Maker,
-    name: str | None,
-    settings: dict[str, Any],
-    lags: int | None,
-    validate: Callable,
-    jobs: int | None,
-) -> Maker:
-    """The named filter at its best, or else the simplest of the candidates that validation bears out."""
-    kind = find_filter(name) if name else KRLST
-    if not issubclass(kind, KernelFilter):
-        return _choose_linear(series, kind, settings, lags, validate)
-    mean, unit = float(series.mean()), float(series.std()) or 1.0
-    family = Family(kind, settings, unit)
-
-    def make(choice: Choice, **defaults: float) -> Forecaster:
-        return Forecaster(family.build(choice, regressors=True, **defaults), mean, unit)
-
-    counts = [lags] if lags else [count for count in LAGS if count <= len(series) // 8]
-
-    def score(candidate: Maker) -> float:
-        return _mse(validate(candidate)[0]) + EXACT * unit**2
-
-    choice = family.search(lambda choice: score(partial(make, choice)), counts, jobs)
-    candidates: list[Maker] = [partial(make, choice)]
-    if not (name or settings):
-        tracking = [partial(linear, forgetting=memory) for memory in (0.998, 0.99)]  # type: ignore[call-arg]
-        candidates = [linear, *tracking, *candidates]
-    best, lowest = candidates[0], np.inf
-    for candidate in candidates:
-        if (error := score(candidate)) < WORTHWHILE * lowest:
-            best, lowest = candidate, error
-
-    # A larger budget is ten times slower, so it is searched only where it helps at once.
-    larger = partial(make, max_centres=LARGE_BUDGET)
-    if kind is KRLST and length <= LONGEST_FOR_LARGE and score(partial(larger, choice)) < WORTHWHILE * lowest:
-        return partial(larger, family.search(lambda c: score(partial(larger, c)), counts, jobs, near=choice))
-    return best

@@ -9,11 +9,11 @@ from numpy.typing import ArrayLike
 from sigsift.errors import InputError
 from sigsift.filters.base import AdaptiveFilter
 from sigsift.filters.dictionary import KernelFilter
-from sigsift.filters.feedback import FeedbackModel, delayed
 from sigsift.filters.inputs import Progress, Signals, find_excerpt, line_up, pair_notes
 from sigsift.filters.plan import Plan, make_plan
+from sigsift.filters.system import SystemModel, as_model
 from sigsift.io.signal import Signal, as_signal, join_channels
-from sigsift.metrics import decibels, nmse_db
+from sigsift.metrics import decibels, energy, nmse_db
 
 CURVE_POINTS = 500
 TRACK_COST = 2e8  # the lattice spends n_taps² operations on each record of its weights
@@ -29,19 +29,16 @@ class Identification:
     learning_curve: np.ndarray  # mean |error|² of equal stretches
     weight_history: np.ndarray | None  # a linear filter's weights after every `record_every` samples
     record_every: int
-    has_feedback: bool
+    model: (
+        AdaptiveFilter | SystemModel
+    )  # what to save, or to `apply`: the filter with any feedback and offsets
     notes: list[str]
-
-    @property
-    def model(self) -> AdaptiveFilter | FeedbackModel:
-        """What to save, or to `apply` to a new input."""
-        return FeedbackModel(self.filter) if self.has_feedback else self.filter
 
     @property
     def feedback(self) -> np.ndarray | None:
         """A linear model's weights of d[n-1], d[n-2], ..."""
         is_linear = not isinstance(self.filter, KernelFilter)
-        return self.filter.weights[:, -1] if self.has_feedback and is_linear else None
+        return self.filter.weights[:, -1] if getattr(self.model, "feedback", False) and is_linear else None
 
     @property
     def weights(self) -> np.ndarray:
@@ -84,7 +81,8 @@ def identify(
     notes = pair_notes(source, desired, f"the first {n:,} were used")
     desired = replace(desired, n_samples=n)
     if feedback:
-        source = join_channels([source, delayed(desired)], desired.name, desired.rate)
+        source, desired = _with_past_output(source, desired)
+        n = desired.n_samples
     span = find_excerpt(source, desired)
     excerpt = desired.read(*span)[:, 0]
     if not np.ptp(excerpt) and n_taps is None:
@@ -99,6 +97,7 @@ def identify(
     stretch = -(-n // CURVE_POINTS)
     record_every = -(-n // int(np.clip(TRACK_COST / plan.n_taps**2, 4, CURVE_POINTS)))
     recording = None if isinstance(model, KernelFilter) else record_every  # its centres come and go
+    level = getattr(model, "offset", 0.0)  # a kernel filter keeps d's mean itself, which is no merit
     energies, history = np.zeros((3, -(-n // stretch))), []  # of the error, d and x in each stretch
     for start, stop in desired.spans():
         inputs = source.read(start, stop) - plan.input_offset
@@ -107,7 +106,9 @@ def identify(
             target = plan.start_from_rest(inputs, target)
         result = model.process(inputs if source.n_channels > 1 else inputs[:, 0], target, recording)
         bins = np.arange(start, stop) // stretch
-        for total, values in zip(energies, (result.error, target, np.abs(inputs).sum(axis=1)), strict=True):
+        for total, values in zip(
+            energies, (result.error, target - level, np.abs(inputs).sum(axis=1)), strict=True
+        ):
             total += np.bincount(bins, np.abs(values) ** 2, len(total))
         history.append(result.weight_history)
         if progress:
@@ -133,6 +134,19 @@ def identify(
         learning_curve=energies[0] / np.diff(np.arange(0, n, stretch), append=n),
         weight_history=np.concatenate(history) if recording else None,  # type: ignore[arg-type]
         record_every=record_every,
-        has_feedback=feedback,
+        model=as_model(model, plan.input_offset, plan.desired_offset, feedback),
         notes=notes,
     )
+
+
+def _with_past_output(x: Signal, d: Signal) -> tuple[Signal, Signal]:
+    """x with d[n-1] as one more channel. The first sample has no past, and goes unless it is an impulse."""
+    start = x.read(0, 1000)
+    skip = int(d.n_samples > 1 and energy(start[:1]) < energy(start[1:]))
+
+    def later(signal: Signal, by: int) -> Signal:
+        return replace(
+            signal, n_samples=d.n_samples - skip, fetch=lambda a, b: signal.read(a + by, b + by), doubts=()
+        )
+
+    return join_channels([later(x, skip), later(d, skip - 1)], d.name, d.rate), later(d, skip)

@@ -11,11 +11,12 @@ from sigsift.filters.search import LAGS, Choice, Family
 from sigsift.metrics import energy
 
 SEARCH_SAMPLES = 3000
+ONLINE_STEP = 0.02
 
 
 @dataclass(frozen=True, eq=False)
 class KernelPlan:
-    """It answers as a `Plan` does. Offsets stay in the signals, since they matter to a nonlinear system."""
+    """It answers as a `Plan` does. The input keeps its offset, which matters to a nonlinear system."""
 
     model: KernelFilter
     input_offset: np.ndarray
@@ -45,23 +46,24 @@ def make_kernel_plan(
     settings: dict[str, Any],
     online: bool,
 ) -> KernelPlan:
-    """Choose by the a priori error over the later half of the loudest few thousand samples."""
+    """Of the loudest few thousand samples, learn the first half and choose by the error on the second."""
     if np.iscomplexobj(x) or np.iscomplexobj(d):
         raise InputError(f"{kind.__name__} takes real signals only")
     # A kernel that the user has sized is in the input's units; otherwise each channel counts alike.
     spreads = np.where(np.ptp(x, axis=0), x.std(axis=0), 1)
-    defaults: dict[str, Any] = {
-        "offset": float(d.mean()),
-        "guard": online,
-        "scales": tuple(spreads / spreads[0]),
-    }
+    defaults: dict[str, Any] = {"offset": float(d.mean()), "scales": tuple(spreads / spreads[0])}
+    level = 0.0
+    if online:  # the mean stays in the output; a large step would follow the wanted signal, and remove it
+        level, defaults = float(d.mean()), defaults | {"offset": 0.0, "guard": True, "step_size": ONLINE_STEP}
     family = Family(kind, settings, float(spreads[0]), x.shape[1])
     loudness = np.cumsum(np.square((x - x.mean(axis=0)) / spreads).sum(axis=1))
     start = int(np.argmax(np.append(loudness[SEARCH_SAMPLES:] - loudness[:-SEARCH_SAMPLES], 0)))
     inputs, desired = x[start : start + SEARCH_SAMPLES], d[start : start + SEARCH_SAMPLES]
 
     def score(choice: Choice) -> float:
-        return energy(family.build(choice, **defaults).process(inputs, desired).error[len(desired) // 2 :])
+        model, half = family.build(choice, **defaults), len(desired) // 2
+        model.process(inputs[:half], desired[:half] - level)
+        return energy((desired - level - model.apply(inputs))[half:])
 
     lags = [n_taps] if n_taps else [count for count in LAGS if count == 1 or count * x.shape[1] <= 64]
-    return KernelPlan(family.build(family.search(score, lags, None), **defaults), np.zeros(x.shape[1]))
+    return KernelPlan(family.build(family.search(score, lags, None), **defaults), np.zeros(x.shape[1]), level)

@@ -8,9 +8,9 @@ import numpy as np
 from sigsift.atomic import PathLike, check_outputs
 from sigsift.errors import InputError
 from sigsift.filters.base import AdaptiveFilter
-from sigsift.filters.feedback import FeedbackModel
 from sigsift.filters.inputs import EXCERPT, Progress, Signals, line_up
 from sigsift.filters.preview import Preview
+from sigsift.filters.system import SystemModel
 from sigsift.io.signal import BLOCK
 from sigsift.io.sinks import deliver
 
@@ -24,14 +24,14 @@ class Prediction:
 
 
 def predict(
-    model: AdaptiveFilter | FeedbackModel,
+    model: AdaptiveFilter | SystemModel,
     x: Signals,
     *,
     output: PathLike | None = None,
     progress: Progress | None = None,
 ) -> Prediction:
     """`model.apply` in blocks, at the model's sample rate. The arguments are as in `cancel`."""
-    inner = model.filter if isinstance(model, FeedbackModel) else model
+    inner = model.filter if isinstance(model, SystemModel) else model
     source = line_up(x, "x", "the model", inner.sample_rate)
     check_outputs([output], source.paths)
     past, is_complex = 0 if inner.regressors else inner.n_taps - 1, np.iscomplexobj(inner.weights)
@@ -41,7 +41,7 @@ def predict(
 
     def blocks() -> Iterator[np.ndarray]:
         # With feedback, every output depends on the whole past.
-        size = BLOCK * (1 + 16 * past // BLOCK) if inner is model else source.n_samples
+        size = BLOCK * (1 + 16 * past // BLOCK) if not getattr(model, "feedback", False) else source.n_samples
         for start, stop in source.spans(size):
             block = source.read(max(start - past, 0), stop)
             try:
