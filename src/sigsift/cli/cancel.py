@@ -23,7 +23,7 @@ def cancel(
     as_json: common.Json = False,
 ) -> None:
     """Remove from a signal what its references explain."""
-    from sigsift import filters, io, store
+    from sigsift import filters, io
 
     mixed, *sources = signals = io.open_signals([primary, *references], rate)
     if save and mixed.n_channels > 1:
@@ -36,12 +36,7 @@ def cancel(
             result = filters.cancel(
                 mixed, sources, taps, filter_name, output=output, progress=progress, **options
             )
-        if plot:
-            from sigsift.plot import plot_cancellation, save_figure
-
-            save_figure(plot_cancellation(result), plot)
-        if save:
-            store.save(result.model, save)
+        common.write_extras(result, plot, save)
 
     lines = [*map(common.filter_line, result.filters), f"Power reduced by {result.reduction_db:.1f} dB"]
     facts = {"reduction_db": result.reduction_db, "output": str(output), "notes": result.notes}

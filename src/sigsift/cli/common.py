@@ -97,6 +97,18 @@ def writing(inputs: Iterable[Path], plot: Path | None, *outputs: Path | None) ->
         yield
 
 
+def write_extras(result: Any, plot: Path | None, save: Path | None = None) -> None:
+    """What --plot and --save ask for."""
+    if plot:
+        from sigsift.plot import PLOTS, save_figure
+
+        save_figure(PLOTS[type(result)](result), plot)
+    if save:
+        from sigsift import store
+
+        store.save(result.model, save)
+
+
 @contextmanager
 def progress_bar(label: str) -> Iterator[Callable[[float], object] | None]:
     if not sys.stderr.isatty():

@@ -31,7 +31,7 @@ def forecast(
     as_json: common.Json = False,
 ) -> None:
     """Predict a series ahead, and show how well that works."""
-    from sigsift import filters, io, store
+    from sigsift import filters, io
     from sigsift.atomic import require_suffix
     from sigsift.filters.forecaster import FUTURE_SUFFIXES, write_future
 
@@ -45,12 +45,7 @@ def forecast(
             result = filters.forecast(source, *other, filter=filter_name, jobs=jobs, **options)
         if output:
             write_future(output, result.future, result.model.half_widths)
-        if plot:
-            from sigsift.plot import plot_forecast, save_figure
-
-            save_figure(plot_forecast(result), plot)
-        if save:
-            store.save(result.model, save)
+        common.write_extras(result, plot, save)
 
     how = "learning as it goes" if online else "frozen"
     table = zip(result.future, result.lower, result.upper, result.mse_by_step, result.coverage, strict=True)

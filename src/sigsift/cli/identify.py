@@ -23,7 +23,7 @@ def identify(
     as_json: common.Json = False,
 ) -> None:
     """Model an unknown system from its input and output."""
-    from sigsift import filters, io, store
+    from sigsift import filters, io
 
     x, d = io.open_signals([source, desired], rate)
     options = common.filter_settings(step, forgetting, settings)
@@ -32,12 +32,7 @@ def identify(
             result = filters.identify(
                 x, d, taps, filter_name, feedback=feedback, progress=progress, **options
             )
-        if plot:
-            from sigsift.plot import plot_identification, save_figure
-
-            save_figure(plot_identification(result), plot)
-        if save:
-            store.save(result.model, save)
+        common.write_extras(result, plot, save)
 
     fixed = result.wiener_nmse_db
     lines = [

@@ -24,10 +24,7 @@ def predict(
     with common.writing([model_path, *(path for signal in signals for path in signal.paths)], plot, output):
         with common.progress_bar("Filtering") as progress:
             result = filters.predict(model, signals, output=output, progress=progress)
-        if plot:
-            from sigsift.plot import plot_prediction, save_figure
-
-            save_figure(plot_prediction(result), plot)
+        common.write_extras(result, plot)
     facts = {"n_samples": result.n_samples, "output": str(output), "notes": result.notes}
     lines = [common.filter_line(model), f"Wrote {result.n_samples:,} samples to {output}"]
     common.report(as_json, common.filter_facts(model) | facts, lines)

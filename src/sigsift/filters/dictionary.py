@@ -144,6 +144,11 @@ class KernelFilter(AdaptiveFilter):
                 require_within(scale, "each of the scales", "(0, inf)")
         super().__post_init__()
 
+    @classmethod
+    def require_real(cls, dtype: np.dtype) -> None:
+        if dtype.kind == "c":
+            raise InputError(f"{cls.__name__} takes real signals only; split complex ones into two channels")
+
     def _spec(self) -> gram.Spec:
         return self.kernel.spec
 
@@ -158,10 +163,7 @@ class KernelFilter(AdaptiveFilter):
         return 0
 
     def _new_work(self, size: int, dtype: np.dtype) -> Array:
-        if dtype.kind == "c":
-            raise InputError(
-                f"{type(self).__name__} takes real signals only; split complex ones into two channels"
-            )
+        self.require_real(dtype)
         return self._blank(size, self._capacity())
 
     def _blank(self, size: int, capacity: int) -> Array:
@@ -212,8 +214,7 @@ class KernelFilter(AdaptiveFilter):
         x = as_samples(x, "x")
         require_finite(x, "x")
         self._require_same_channels(x)
-        if x.dtype.kind == "c":
-            raise InputError(f"{type(self).__name__} takes real signals only")
+        self.require_real(x.dtype)
         size, past = len(self._state[0]), len(self._state[1])
         scaled = x.reshape(len(x), size - past) / np.array(self.scales or 1.0)
         return np.concatenate([np.zeros(past), scaled.ravel()]), size, size - past

@@ -9,7 +9,16 @@ from sigsift import gram
 from sigsift.checks import require_count
 from sigsift.errors import InputError
 from sigsift.filters.base import setting
-from sigsift.filters.dictionary import COUNT, HEADER, Dictionary, KernelFilter, kernel_rule, predict, size_of
+from sigsift.filters.dictionary import (
+    COUNT,
+    HEADER,
+    Dictionary,
+    KernelFilter,
+    kernel_rule,
+    predict,
+    size_of,
+    whole_tiles,
+)
 from sigsift.filters.driver import Settings
 from sigsift.filters.levels import Level
 from sigsift.filters.rls import RLS, rls_update
@@ -50,13 +59,10 @@ class FourierFilter(KernelFilter):
 
     def _blank(self, size: int, capacity: int) -> Array:
         assert isinstance(self.kernel, RadialKernel)
-        work, rng, pairs = (
-            super()._blank(size, capacity),
-            np.random.default_rng(self.seed),
-            self.n_features // 2,
-        )
+        work = super()._blank(size, capacity)
+        rng, pairs = np.random.default_rng(self.seed), self.n_features // 2
         drawn = rng.standard_normal((pairs, size)) * self.kernel.spread(rng, pairs)[:, None]
-        frequencies = np.zeros((capacity + -capacity % gram.TILE, size))
+        frequencies = np.zeros((whole_tiles(capacity), size))
         frequencies[: self.n_features] = drawn.repeat(2, axis=0) / (math.tau * self.kernel.width)
         work[HEADER + 2 * len(frequencies) :][: frequencies.size] = gram.tile(frequencies)
         work[COUNT] = self.n_features

@@ -29,9 +29,7 @@ class Identification:
     learning_curve: np.ndarray  # mean |error|² of equal stretches
     weight_history: np.ndarray | None  # a linear filter's weights after every `record_every` samples
     record_every: int
-    model: (
-        AdaptiveFilter | SystemModel
-    )  # what to save, or to `apply`: the filter with any feedback and offsets
+    model: AdaptiveFilter | SystemModel  # to save or `apply`: the filter with any feedback and offsets
     notes: list[str]
 
     @property
@@ -114,9 +112,8 @@ def identify(
         if progress:
             progress(stop / n)
 
-    if (
-        isinstance(plan, Plan) and plan.fixed and plan.fixed.rest is not None
-    ):  # one event cannot be predicted before it is learnt
+    if isinstance(plan, Plan) and plan.fixed and plan.fixed.rest is not None:
+        # One event cannot be predicted before it is learnt.
         score = nmse_db(plan.d - model.apply(plan.x), plan.d)
     else:
         amounts = np.sqrt(energies[2])

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from sigsift.errors import InputError
 from sigsift.filters.dictionary import KernelFilter
 from sigsift.filters.search import LAGS, Choice, Family
 from sigsift.metrics import energy
@@ -47,9 +46,8 @@ def make_kernel_plan(
     online: bool,
 ) -> KernelPlan:
     """Of the loudest few thousand samples, learn the first half and choose by the error on the second."""
-    if np.iscomplexobj(x) or np.iscomplexobj(d):
-        raise InputError(f"{kind.__name__} takes real signals only")
-    # A kernel that the user has sized is in the input's units; otherwise each channel counts alike.
+    kind.require_real(np.result_type(x, d))
+    # Every channel counts alike, and the kernel's width is in the units of the first.
     spreads = np.where(np.ptp(x, axis=0), x.std(axis=0), 1)
     defaults: dict[str, Any] = {"offset": float(d.mean()), "scales": tuple(spreads / spreads[0])}
     level = 0.0
