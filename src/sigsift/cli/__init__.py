@@ -1,5 +1,7 @@
 """The `sigsift` command. Each command imports the library when it runs, which keeps `--help` quick."""
 
+import importlib
+import importlib.util
 import signal
 import sys
 from typing import Annotated
@@ -7,13 +9,18 @@ from typing import Annotated
 import typer
 
 from sigsift import SigsiftError, __version__
-from sigsift.cli import cancel, demo, forecast, identify, info, predict
 
 app = typer.Typer(
     no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False
 )
-for command in (identify.identify, cancel.cancel, forecast.forecast, predict.predict, info.info, demo.demo):
-    app.command()(command)
+_COMMANDS = "identify cancel echo forecast estimate regress classify drones predict study info demo"
+for _name in _COMMANDS.split():
+    if importlib.util.find_spec(f"sigsift.cli.{_name}"):
+        _command = getattr(importlib.import_module(f"sigsift.cli.{_name}"), _name)
+        if isinstance(_command, typer.Typer):
+            app.add_typer(_command, name=_name)
+        else:
+            app.command()(_command)
 
 
 def _show_version(wanted: bool) -> None:
