@@ -3,6 +3,7 @@
 import dataclasses
 import importlib
 import json
+import zlib
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -13,16 +14,22 @@ from sigsift.atomic import PathLike, replacing
 from sigsift.errors import InputError
 
 FORMAT_VERSION = 1
-_PACKAGES = ("sigsift.filters",)  # imported to find a class; a file never names a module
+# Where a class is looked for, other than in filters. A file can name no other module.
+_PACKAGES = ("regression", "classify", "drones", "echo", "checkpoint")
 _classes: dict[str, type["Model"]] = {}
 
 
 class Model:
-    """Something that can be saved: a dataclass of parameters, and the arrays that it has learnt."""
+    """Something that can be saved: a dataclass of parameters, and the arrays that it has learnt.
+
+    `flatten` and `unflatten` turn any other state into arrays. If the model has a method `describe`,
+    which returns a dictionary of facts and a list of lines, `sigsift info` shows those.
+    """
 
     __dataclass_fields__: ClassVar[dict[str, Any]]
 
-    def __init_subclass__(cls) -> None:
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
         _classes[cls.__name__] = cls
 
     def parameters(self) -> dict[str, Any]:
@@ -38,17 +45,81 @@ class Model:
 
 
 def _plain(value: Any) -> Any:
-    if isinstance(value, Model):
-        return {"class": type(value).__name__, "parameters": value.parameters()}
-    return np.asarray(value).tolist()
+    if not isinstance(value, Model):
+        return np.asarray(value).tolist()
+    package = type(value).__module__.removeprefix("sigsift.").partition(".")[0]
+    home = {"package": package} if package in _PACKAGES else {}
+    return {"class": type(value).__name__, **home, "parameters": value.parameters()}
 
 
 def _build(value: Any) -> Any:
     if not isinstance(value, dict):
         return value
-    if value["class"] not in _classes:
-        raise InputError(f"a {value['class']} needs a newer sigsift, or its class imported first")
-    return _classes[value["class"]](**{name: _build(item) for name, item in value["parameters"].items()})
+    name, package = value["class"], value.get("package")
+    if name not in _classes:  # a package may import a class only when it is asked for
+        getattr(importlib.import_module(f"sigsift.{package if package in _PACKAGES else 'filters'}"), name, 0)
+    if name not in _classes:
+        raise InputError(f"a {name} needs a newer sigsift, or its class imported first")
+    return _classes[name](**{key: _build(item) for key, item in value["parameters"].items()})
+
+
+def flatten(tree: Any) -> dict[str, np.ndarray]:
+    """A model's `state` from any nest of dictionaries, lists, tuples, arrays, numbers, text and models.
+
+    >>> unflatten(flatten({"classes": np.array(["a", "b"]), "size": (2, None)}))
+    {'classes': array(['a', 'b'], dtype='<U1'), 'size': (2, None)}
+    """
+    arrays: dict[str, np.ndarray] = {}
+
+    def encode(value: Any) -> Any:
+        if isinstance(value, np.ndarray | np.generic | complex):
+            array, tag = np.asarray(value), "array" if isinstance(value, np.ndarray) else "scalar"
+            if array.dtype.kind in "OUT":
+                return {tag: [[*map(encode, array.ravel().tolist())], array.shape, array.dtype.kind]}
+            if array.dtype.kind in "biufc":
+                arrays[name := str(len(arrays))] = np.ascontiguousarray(array).reshape(-1)
+                return {tag: [name, array.shape, array.dtype.kind]}
+        elif isinstance(value, Model):
+            return {"model": [_plain(value), encode(value.state())]}
+        elif isinstance(value, dict):
+            return {"dict": [[encode(key), encode(item)] for key, item in value.items()]}
+        elif isinstance(value, list | tuple):
+            return {"list" if isinstance(value, list) else "tuple": [*map(encode, value)]}
+        elif isinstance(value, str | int | float | None):
+            return value
+        raise InputError(f"a {type(value).__name__} cannot be saved: a file holds only numbers and text")
+
+    arrays["tree"] = np.frombuffer(json.dumps(encode(tree)).encode(), np.uint8)
+    return arrays | {"checksum": _checksum(arrays)}
+
+
+def unflatten(state: dict[str, np.ndarray]) -> Any:
+    """What was given to `flatten`. A named tuple comes back as a plain one."""
+
+    def decode(value: Any) -> Any:
+        if not isinstance(value, dict):
+            return value
+        ((tag, parts),) = value.items()
+        if tag == "model":
+            return _build(parts[0]).restore(decode(parts[1]))
+        if tag == "dict":
+            return {decode(key): decode(item) for key, item in parts}
+        if tag in ("list", "tuple"):
+            return (list if tag == "list" else tuple)(map(decode, parts))
+        source, shape, kind = parts
+        if kind in "OUT":
+            array = np.fromiter(map(decode, source), object).astype(kind).reshape(shape)
+        else:
+            array = np.require(state[source], requirements="W").reshape(shape)
+        return array if tag == "array" else array[()]
+
+    if not np.array_equal(state["checksum"], _checksum(state)):
+        raise InputError("is damaged: its checksum is wrong")
+    return decode(json.loads(state["tree"].tobytes()))
+
+
+def _checksum(arrays: dict[str, np.ndarray]) -> np.ndarray:
+    return np.array([zlib.crc32(arrays[name].data) for name in sorted(arrays.keys() - {"checksum"})], "u4")
 
 
 def save(model: Model, path: PathLike) -> None:
@@ -79,8 +150,6 @@ def load(path: PathLike) -> Any:
     """Read a model that `save` wrote. No code from the file is run."""
     if not Path(path).is_file():
         raise InputError(f"{path}: no such file")
-    for package in _PACKAGES:
-        importlib.import_module(package)
     try:
         with safetensors.safe_open(str(path), "numpy") as file:
             header = json.loads((file.metadata() or {})["sigsift"])
@@ -99,5 +168,6 @@ def load(path: PathLike) -> Any:
         TypeError,
         ValueError,
         AttributeError,
+        RecursionError,
     ) as error:
         raise InputError(f"{path}: is not a sigsift model, or is damaged ({error})") from error

@@ -7,7 +7,7 @@ from sigsift.cli import common
 
 
 def info(
-    file: Annotated[str, typer.Argument(metavar="FILE", help="A signal file or a model.")],
+    file: Annotated[str, typer.Argument(metavar="FILE", help="A signal, a table or a model.")],
     as_json: common.Json = False,
 ) -> None:
     """Show what a file or a model holds."""
@@ -15,17 +15,21 @@ def info(
 
     if store.is_model(file):
         model = store.load(file)
-        inner = common.filter_of(model)
-        facts = {"kind": "model", "class": type(model).__name__, "n_samples": inner.n_samples}
-        rate = f" at {inner.sample_rate:g} Hz" if inner.sample_rate else ""
-        outer = "" if inner is model else f"{type(model).__name__}: "
-        summary = f"{outer}{common.filter_line(model)}, after {inner.n_samples:,} samples{rate}"
-        facts |= common.filter_facts(model) | {"weights": inner.weights}
-        common.report(as_json, facts, [summary, *common.weight_lines(model)])
+        facts, lines = model.describe() if hasattr(model, "describe") else _describe_filter(model)
+        common.report(as_json, {"kind": "model", "class": type(model).__name__} | facts, lines)
     else:
         facts = io.describe(file)
         lines = [line for part in facts["contents"] for line in _part_lines(facts["kind"], part)]
         common.report(as_json, facts, lines or ["no numeric arrays"])
+
+
+def _describe_filter(model: Any) -> tuple[dict[str, Any], list[str]]:
+    inner = common.filter_of(model)
+    rate = f" at {inner.sample_rate:g} Hz" if inner.sample_rate else ""
+    outer = "" if inner is model else f"{type(model).__name__}: "
+    summary = f"{outer}{common.filter_line(model)}, after {inner.n_samples:,} samples{rate}"
+    facts = {"n_samples": inner.n_samples} | common.filter_facts(model) | {"weights": inner.weights}
+    return facts, [summary, *common.weight_lines(model)]
 
 
 def _part_lines(kind: str, part: dict[str, Any]) -> Iterator[str]:

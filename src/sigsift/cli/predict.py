@@ -9,16 +9,23 @@ from sigsift.errors import InputError
 
 def predict(
     model_path: Annotated[Path, typer.Argument(metavar="MODEL", help="A file from --save.")],
-    inputs: Annotated[list[str], typer.Argument(metavar="INPUT...", help="The signals to filter.")],
+    inputs: Annotated[list[str], typer.Argument(metavar="INPUT...", help="The signals, or one table.")],
     output: common.Output,
     rate: common.Rate = None,
     plot: common.Plot = None,
     as_json: common.Json = False,
 ) -> None:
     """Apply a saved model to a new input."""
-    from sigsift import filters, io, store
+    from sigsift import store
 
-    model, signals = store.load(model_path), io.open_signals(inputs, rate)
+    model = store.load(model_path)
+    if hasattr(model, "predict_columns"):
+        return _predict_table(model, model_path, inputs, output, plot, as_json)
+    from sigsift import filters, io
+
+    if not isinstance(common.filter_of(model), filters.AdaptiveFilter):
+        raise InputError(f"{model_path}: holds a {type(model).__name__}, which takes no signal or table")
+    signals = io.open_signals(inputs, rate)
     if isinstance(model, filters.Forecaster):
         return _continue_series(model, model_path, signals, output, plot, as_json)
     with common.writing([model_path, *(path for signal in signals for path in signal.paths)], plot, output):
@@ -28,6 +35,21 @@ def predict(
     facts = {"n_samples": result.n_samples, "output": str(output), "notes": result.notes}
     lines = [common.filter_line(model), f"Wrote {result.n_samples:,} samples to {output}"]
     common.report(as_json, common.filter_facts(model) | facts, lines)
+
+
+def _predict_table(
+    model: Any, model_path: Path, inputs: list[str], output: Path, plot: Path | None, as_json: bool
+) -> None:
+    from sigsift import io
+
+    if plot or len(inputs) > 1:
+        raise InputError(f"{model_path}: a {type(model).__name__} takes one table, and draws no plot")
+    table = io.read_table(inputs[0])
+    with common.writing([model_path, table.path], None, output):
+        result = io.predict_table(model, table, output)
+    facts = {"n_rows": len(table), "columns": list(result.columns), "output": str(output)}
+    line = f"Wrote {len(table):,} rows of {', '.join(result.columns)} to {output}"
+    common.report(as_json, {"class": type(model).__name__, **facts, "notes": result.notes}, [line])
 
 
 def _continue_series(

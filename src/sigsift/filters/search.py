@@ -3,13 +3,12 @@
 import dataclasses
 import itertools
 import math
-import os
 from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from sigsift import workers
 from sigsift.errors import DivergenceError, InputError
 from sigsift.filters.dictionary import KernelFilter
 from sigsift.kernels import KERNELS, Kernel
@@ -80,20 +79,15 @@ class Family:
         def best_with(places: Iterable[tuple[int, ...]]) -> tuple[int, ...]:
             inside = (p for p in places if all(0 <= i < len(axis) for i, axis in zip(p, axes, strict=True)))
             new = sorted(set(inside) - set(scores))
-            scores.update(zip(new, pool.map(safe_score, new), strict=True))
+            scores.update(zip(new, workers.run(safe_score, new, jobs), strict=True))
             return min(scores, key=lambda place: (scores[place], place))
 
-        with ThreadPoolExecutor(jobs or _cores()) as pool:
-            if near:
-                grid = [[axis.index(value)] for axis, value in zip(axes, near, strict=True)]
-            else:
-                grid = [sorted({(2 * k + 1) * len(axis) // 6 for k in range(3)}) for axis in axes]
-            moves = [move for move in np.ndindex(3, 3, 3) if move.count(1) >= (2 if near else 1)]
-            best, last = best_with(itertools.product(*grid)), None
-            while best != last:
-                last, best = best, best_with(tuple(int(i) for i in np.add(best, m) - 1) for m in moves)
+        if near:
+            grid = [[axis.index(value)] for axis, value in zip(axes, near, strict=True)]
+        else:
+            grid = [sorted({(2 * k + 1) * len(axis) // 6 for k in range(3)}) for axis in axes]
+        moves = [move for move in np.ndindex(3, 3, 3) if move.count(1) >= (2 if near else 1)]
+        best, last = best_with(itertools.product(*grid)), None
+        while best != last:
+            last, best = best, best_with(tuple(int(i) for i in np.add(best, m) - 1) for m in moves)
         return choice(best)
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

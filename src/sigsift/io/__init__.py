@@ -1,7 +1,23 @@
-"""Reading and writing signals. Each format's library is imported when a file of that format is met."""
+"""Reading and writing signals and tables. Each format's library is imported when such a file is met."""
 
+from sigsift.io.frames import Frame, read_table
+from sigsift.io.predictions import TABLE_SUFFIXES, match_columns, predict_table, write_table
 from sigsift.io.signal import Signal, as_signal
 from sigsift.io.sinks import write_signal
 from sigsift.io.sources import describe, open_signals, read_arrays, read_signal
 
-__all__ = ["Signal", "as_signal", "describe", "open_signals", "read_arrays", "read_signal", "write_signal"]
+__all__ = [
+    "TABLE_SUFFIXES",
+    "Frame",
+    "Signal",
+    "as_signal",
+    "describe",
+    "match_columns",
+    "open_signals",
+    "predict_table",
+    "read_arrays",
+    "read_signal",
+    "read_table",
+    "write_signal",
+    "write_table",
+]

@@ -11,8 +11,12 @@ import polars as pl
 from sigsift.errors import InputError
 from sigsift.io import layout
 from sigsift.io.clock import Clock, read_clock
+from sigsift.io.names import find_column, labels
 
 SAMPLE_ROWS = 400  # the header must be within the first half of these
+_ANY_NUMBER = f"{layout.POINT_NUMBER}|{layout.COMMA_NUMBER}|{layout.COMPLEX_NUMBER}"
+_NO_TEXT = r"\?|NA|(?i:n/a|nan|null|<na>|#n/a)"
+_NO_NUMBER = rf"{_NO_TEXT}|[-–—.]|--|(?i:na|n\.a\.|-nan|none|missing)"  # these can be a category's name
 
 
 @dataclass(frozen=True)
@@ -28,28 +32,54 @@ class Table:
         return self.headers[0] if self.headers else [""] * self.cells.width
 
     def labels(self, columns: Iterable[int]) -> str:
-        return ", ".join(f"{i} ({self.names[i]})" if self.names[i] else str(i) for i in columns)
+        return labels(self.names, columns)
 
     def find(self, name: str) -> int | None:
         """The column of that name: exactly, or else in any letter case, or else without its unit."""
-        for simplify in (str.strip, _folded, lambda cell: _folded(re.sub(r"[(\[].*", "", cell))):
-            for header in self.headers:
-                found = [i for i, cell in enumerate(header) if cell and simplify(cell) == simplify(name)]
-                if len(found) > 1:
-                    raise InputError(f"{self.name}: columns {self.labels(found)} are alike; use a number")
-                if found:
-                    return found[0]
-        return None
+        return find_column(self.name, self.headers, name)
 
     def numbers(self, column: int) -> np.ndarray:
         """A column's values. It may end before the others, but has no gaps."""
         cells = self.cells.to_series(column)
         filled = cells.is_not_null().arg_true()
         cells = cells[: filled[-1] + 1 if len(filled) else 0]
-        if cells.head(SAMPLE_ROWS).str.contains(f"^{layout.COMPLEX_NUMBER}$").any():
+        if _is_complex(cells):
             return np.array([self._complex(cell, column, row) for row, cell in enumerate(cells)])
+        return self._require_reals(
+            column, cells, self._reals(cells), pl.repeat(False, len(cells), eager=True)
+        )
+
+    def values(self, column: int) -> np.ndarray:
+        """A column as numbers with NaN where one is missing, or else as `text`.
+
+        A few words among numbers are mistakes, unless the column has few values, like 2, 3, 4 and 5more.
+        """
+        cells = self.cells.to_series(column)
         values = self._reals(cells)
-        bad = values.is_null().arg_true()
+        if not values.has_nulls():
+            return values.to_numpy()
+        missing = _matches(cells, _NO_NUMBER) | cells.is_null()
+        if _matches(cells, _ANY_NUMBER).sum() == (~missing).sum() and _is_complex(cells):
+            return np.array(
+                [np.nan if missing[i] else self._complex(c, column, i) for i, c in enumerate(cells)]
+            )
+        words = cells.filter(~(missing | _matches(cells, _ANY_NUMBER)))
+        if len(words):
+            are_levels = cells.n_unique() <= 12 and (words.unique_counts() >= max(3, len(cells) / 20)).all()
+            numbers = cells.filter(_matches(cells, _ANY_NUMBER))
+            if are_levels or (len(words) > len(numbers) and 2 * words.n_unique() >= numbers.n_unique()):
+                return self.text(column)
+        return self._require_reals(column, cells, values, missing)
+
+    def text(self, column: int) -> np.ndarray:
+        """A column as strings, with None where one is missing."""
+        cells = self.cells.to_series(column)
+        return cells.set(_matches(cells, _NO_TEXT), None).str.replace_all('""', '"', literal=True).to_numpy()
+
+    def _require_reals(
+        self, column: int, cells: pl.Series, values: pl.Series, missing: pl.Series
+    ) -> np.ndarray:
+        bad = (values.is_null() & ~missing).arg_true()
         if len(bad):
             cause = "is not a finite number"
             if _matches(cells[bad[0] : bad[0] + 1], layout.COMMA_NUMBER).any():
@@ -94,8 +124,7 @@ class Table:
     def signal_columns(self) -> list[int]:
         """The columns of numbers, other than those that only count rows or time."""
         head = self.cells.head(SAMPLE_ROWS)
-        pattern = f"{layout.POINT_NUMBER}|{layout.COMMA_NUMBER}|{layout.COMPLEX_NUMBER}"
-        columns = [i for i, cells in enumerate(head.get_columns()) if _matches(cells, pattern).any()]
+        columns = [i for i, cells in enumerate(head.get_columns()) if _matches(cells, _ANY_NUMBER).any()]
         return [i for i in columns if i not in self._clocks] or columns
 
     def doubts(self, n_samples: int) -> tuple[tuple[int, str], ...]:
@@ -122,14 +151,14 @@ class Table:
         """The columns that count rows or time."""
         clocks = {}
         for column in range(self.cells.width if self.cells.width > 1 else 0):
-            labels, cells = [header[column] for header in self.headers], self.cells.to_series(column)
-            if clock := read_clock(labels, column == 0, cells, self._reals):
+            titles, cells = [header[column] for header in self.headers], self.cells.to_series(column)
+            if clock := read_clock(titles, column == 0, cells, self._reals):
                 clocks[column] = clock
         return clocks
 
 
-def _folded(name: str) -> str:
-    return " ".join(name.casefold().replace("_", " ").split())
+def _is_complex(cells: pl.Series) -> bool:
+    return _matches(cells.head(SAMPLE_ROWS), layout.COMPLEX_NUMBER).any()
 
 
 def _matches(cells: pl.Series, pattern: str) -> pl.Series:

@@ -5,9 +5,10 @@ Text, function handles and objects such as tables are left out.
 """
 
 import math
+import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 
@@ -124,3 +125,16 @@ def _dense(name: str, group: Any) -> np.ndarray:
     columns = np.searchsorted(starts, np.arange(len(values)), side="right") - 1
     dense[group["ir"][()], columns] = values
     return dense
+
+
+def write_columns(file: BinaryIO, columns: dict[str, np.ndarray]) -> None:
+    """Each column as a variable, under the nearest name that MATLAB allows. Text becomes a cell array."""
+    import scipy.io
+
+    variables: dict[str, np.ndarray] = {}
+    for index, (name, values) in enumerate(columns.items()):
+        legal = re.sub(r"^(?![A-Za-z])", "y", re.sub(r"\W+", "_", name, flags=re.ASCII))[:56]
+        if values.dtype.kind not in "biufc":
+            values = np.array(["" if value is None else str(value) for value in values.tolist()], object)
+        variables[f"{legal}_{index}" if legal in variables else legal] = values
+    scipy.io.savemat(file, variables, oned_as="column")

@@ -35,8 +35,8 @@ def open_signals(specs: Sequence[PathLike], rate: float | None = None) -> list[S
     """Open each FILE or FILE:NAME, parsing each file once. `rate` applies to all but audio."""
     if rate is not None:
         require_within(rate, "the sample rate", "(0, inf)")
-    places = [_split(str(spec)) for spec in specs]
-    files = {path: _open(path, [name for p, name in places if p == path]) for path in dict(places)}
+    places = [split_spec(str(spec)) for spec in specs]
+    files = {path: open_file(path, [name for p, name in places if p == path]) for path in dict(places)}
     signals = []
     for spec, (path, name) in zip(specs, places, strict=True):
         signal = _select(files[path], name, str(spec), path)
@@ -67,8 +67,8 @@ def read_arrays(path: PathLike, wanted: Callable[[str], bool] = lambda name: Tru
 
 def describe(path: PathLike) -> dict[str, Any]:
     """What a file holds: its kind, and the name, shape, type and rate of each part."""
-    path, _ = _split(str(path))
-    contents = _open(path, [""])
+    path, _ = split_spec(str(path))
+    contents = open_file(path, [""])
     if isinstance(contents, Signal):
         shape = [contents.n_samples, contents.n_channels]
         return {
@@ -86,7 +86,7 @@ def describe(path: PathLike) -> dict[str, Any]:
     return {"kind": "table", "contents": parts}
 
 
-def _split(spec: str) -> tuple[Path, str]:
+def split_spec(spec: str) -> tuple[Path, str]:
     """Both halves may hold colons, so the file is the longest start that exists."""
     for end in [len(spec), *(i for i in reversed(range(len(spec))) if spec[i] == ":")]:
         if (path := Path(spec[:end]).expanduser()).is_file():
@@ -109,7 +109,7 @@ def _reading(path: Path) -> Iterator[None]:
         raise InputError(f"{path}: cannot be read: {cause}") from error
 
 
-def _open(path: Path, names: list[str]) -> Any:
+def open_file(path: Path, names: list[str], of_signals: bool = True) -> Any:
     """A Signal for audio; otherwise the file's arrays or tables, by name."""
     suffix = path.suffix.lower()
     if suffix in AUDIO:
@@ -121,16 +121,18 @@ def _open(path: Path, names: list[str]) -> Any:
         roots = {re.split(r"[:.({]", name)[0].casefold() for name in names}
         if all(root.isidentifier() for root in roots):
             arrays = read_arrays(path, lambda name: name.casefold() in roots or bool(_RATE.fullmatch(name)))
-            if all(_lookup(arrays, name.partition(":")[0]) for name in names):
+            if all(lookup(arrays, name.partition(":")[0]) for name in names):
                 return arrays
         return read_arrays(path)
     from sigsift.io import tables
 
     with _reading(path):
-        return tables.read_sheets(path) if suffix in SHEETS else {"": tables.read_text_table(path)}
+        return (
+            tables.read_sheets(path) if suffix in SHEETS else {"": tables.read_text_table(path, of_signals)}
+        )
 
 
-def _lookup(parts: dict[str, Any], name: str) -> str | None:
+def lookup(parts: dict[str, Any], name: str) -> str | None:
     alike = [key for key in parts if key and key.casefold() == name.casefold()]
     return name if name and name in parts else alike[0] if len(alike) == 1 else None
 
@@ -140,23 +142,23 @@ def _select(contents: Any, name: str, spec: str, path: Path) -> Signal:
         return _channels(contents, name, path)
     head, _, rest = name.partition(":")
     if path.suffix.lower() in ARRAYS:
-        key = _lookup(contents, head)
+        key = lookup(contents, head)
         signals = [k for k, array in contents.items() if array.size > 1]
         if key is None and (len(signals) != 1 or (name and not _NUMBERS.fullmatch(name))):
             problem = f"has no numeric array {head!r}" if name else "name an array, as in FILE:NAME"
-            raise InputError(f"{path}: {problem}; it holds {_listing(list(contents))}")
+            raise InputError(f"{path}: {problem}; it holds {listing(list(contents))}")
         key, rest = (signals[0], name) if key is None else (key, rest)
         return _channels(_array_signal(contents, key, spec), rest, path)
-    if (key := _lookup(contents, head)) and (rest or contents[key].find(name) is None):
+    if (key := lookup(contents, head)) and (rest or contents[key].find(name) is None):
         return _table_signal(contents[key], rest, spec)
     tables = list(contents.values())
     named = [table for table in tables if table.find(name) is not None] or tables
     if len(named) > 1:
-        raise InputError(f"{path}: name a sheet, as in FILE:SHEET:COLUMN; it has {_listing(list(contents))}")
+        raise InputError(f"{path}: name a sheet, as in FILE:SHEET:COLUMN; it has {listing(list(contents))}")
     return _table_signal(named[0], name, spec)
 
 
-def _listing(names: list[str]) -> str:
+def listing(names: list[str]) -> str:
     return ", ".join(names[:20]) + (", ..." if len(names) > 20 else "") or "no numeric arrays"
 
 

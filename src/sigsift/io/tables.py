@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from itertools import zip_longest
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 import polars as pl
@@ -18,7 +19,8 @@ WIDEST = 256  # columns without a header; a wider table of few rows has a signal
 _SUMMARY = r"(?i)(mean|average|avg|median|min|max|sum|total|std|stdev|sd|count|n)\b.*"
 
 
-def read_text_table(path: Path) -> Table:
+def read_text_table(path: Path, of_signals: bool = True) -> Table:
+    """A table `of_signals` may hold them in its rows; any other keeps its orientation."""
     import charset_normalizer
 
     _require_size(path)
@@ -32,7 +34,7 @@ def read_text_table(path: Path) -> Table:
         raise InputError(f"has no row of numbers in its first {SAMPLE_ROWS} lines")
     data = [row for row in rows[found.start :] if any(row)]
     is_wide = found.width > (WIDEST if len(data) > 1 else 2) and len(lines) < min(found.width, SAMPLE_ROWS)
-    if is_wide and not found.headers:  # row vectors, as MATLAB writes them
+    if of_signals and is_wide and not found.headers:  # row vectors, as MATLAB writes them
         body = pl.DataFrame({"fields": list(map(list, zip_longest(*data, fillvalue="")))})
         turned = layout.Layout(0, len(data), [])
         return _table(
@@ -130,3 +132,22 @@ def write_csv(target: Path, blocks: Iterable[np.ndarray], like: Signal) -> None:
                 file, include_header=not done
             )
             done += len(block)
+
+
+def write_columns(file: BinaryIO, columns: dict[str, np.ndarray], separator: str) -> None:
+    def inert(cells: pl.Series) -> pl.Series:
+        is_formula = (
+            cells.str.contains(r"^\s*[-+=@]|^[\t\r]") & cells.cast(pl.Float64, strict=False).is_null()
+        )
+        return ("'" + cells).zip_with(is_formula.fill_null(False), cells)
+
+    def series(values: np.ndarray) -> pl.Series:
+        if values.dtype.kind == "c":
+            return pl.Series(np.char.strip(values.astype(str), "()"))
+        if values.dtype.kind in "biuf":
+            return pl.Series(values, nan_to_null=True)
+        return inert(pl.Series([None if v is None else str(v) for v in values.tolist()], dtype=pl.String))
+
+    names = inert(pl.Series(list(columns), dtype=pl.String))
+    frame = pl.DataFrame(dict(zip(names, map(series, columns.values()), strict=True)))
+    frame.write_csv(file, separator=separator, null_value="NA")  # an empty line would not count as a row

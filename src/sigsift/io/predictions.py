@@ -1,0 +1,91 @@
+"""Applying a model to a table, and writing a table of results."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from sigsift.atomic import PathLike, check_outputs, replacing, require_suffix
+from sigsift.errors import InputError
+from sigsift.io.frames import Frame, read_table
+
+if TYPE_CHECKING:
+    from sigsift.estimator import TableModel
+
+TABLE_SUFFIXES = (".csv", ".tsv", ".npy", ".mat")
+
+
+class TablePrediction(NamedTuple):
+    columns: dict[str, np.ndarray]  # a value for each row of the table; NaN or None where an input is missing
+    notes: tuple[str, ...]
+
+
+def predict_table(
+    model: "TableModel", table: Frame | PathLike, output: PathLike | None = None
+) -> TablePrediction:
+    """A model's predictions for every row of a table, whose columns are matched to the model's by name."""
+    frame = table if isinstance(table, Frame) else read_table(table)
+    if output is not None:
+        require_suffix(output, TABLE_SUFFIXES)
+        check_outputs([output], [frame.path])
+    inputs = match_columns(frame, list(model.input_names()))
+    text = [inputs.names[i] for i in model.text_columns()]
+    inputs = inputs.as_text(text)
+    whole = inputs.complete()
+    X: Any = whole.drop(text).numbers()  # which refuses text in any other column
+    if hasattr(model, "feature_names_in_"):
+        X = whole.to_polars().rename(dict(zip(whole.names, model.input_names(), strict=True)))
+    elif text:
+        X = np.array([whole[name] for name in whole.names], object).T
+    columns = model.predict_columns(X)
+    if whole.n_dropped > frame.n_dropped:
+        kept = ~inputs.missing().any(axis=1)
+        for name, values in columns.items():
+            is_numeric = values.dtype.kind in "biufc"
+            columns[name] = np.full(len(inputs), np.nan * values[0] if is_numeric else None)
+            columns[name][kept] = values
+    if output is not None:
+        write_table(output, columns)
+    return TablePrediction(columns, whole.notes)
+
+
+def match_columns(frame: Frame, names: list[str]) -> Frame:
+    """The frame's columns of these names, in their order, as for a test table or a saved model.
+
+    If either side has no names and the numbers of columns agree, they are taken in the order they have.
+    """
+    is_unnamed = not frame.has_header or all(name.isdecimal() for name in names)
+    if is_unnamed and len(frame.names) == len(names):
+        return frame
+    found = [frame.find(name) for name in names]
+    if None in found or len(set(found)) < len(names):
+        lacking = [name for i, name in enumerate(names) if found[i] is None or found[i] in found[:i]]
+        has = ", ".join(frame.names[:40]) if frame.has_header else f"{len(frame.names)} columns and no header"
+        raise InputError(f"{frame.name}: lacks the columns {', '.join(lacking[:20])}; it has {has}")
+    return frame.select([name for name in found if name])
+
+
+def write_table(path: PathLike, columns: Mapping[str, ArrayLike]) -> None:
+    """Write named columns of numbers or text, atomically, as .csv, .tsv, .mat or, if all are numbers, .npy.
+
+    NaN and None are written as NA. Text that a spreadsheet would take for a formula gets a leading
+    apostrophe, which `read_table` takes off again. In a MAT file, each column is a variable.
+    """
+    suffix = require_suffix(path, TABLE_SUFFIXES)
+    arrays = {name: np.asarray(values) for name, values in columns.items()}
+    are_numbers = all(values.dtype.kind in "biufc" for values in arrays.values())
+    if suffix == ".npy" and not are_numbers:
+        raise InputError(f"{path}: .npy holds only numbers; write .csv")
+    with replacing(path) as target, target.open("wb") as file:
+        if suffix == ".npy":
+            matrix = np.column_stack(list(arrays.values()))
+            np.save(file, matrix[:, 0] if len(arrays) == 1 else matrix)
+        elif suffix == ".mat":
+            from sigsift.io.matlab import write_columns
+
+            write_columns(file, arrays)
+        else:
+            from sigsift.io.tables import write_columns as write_text
+
+            write_text(file, arrays, "," if suffix == ".csv" else "\t")
