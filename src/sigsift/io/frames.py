@@ -14,7 +14,7 @@ from sigsift.atomic import PathLike
 from sigsift.errors import InputError
 from sigsift.io.names import find_column, labels
 from sigsift.io.signal import Signal
-from sigsift.io.sources import listing, lookup, open_file, split_spec
+from sigsift.io.sources import ARRAYS, listing, lookup, open_file, split_spec
 
 if TYPE_CHECKING:
     import polars as pl
@@ -56,6 +56,7 @@ class Frame:
     _text: frozenset[int] = frozenset()
     notes: tuple[str, ...] = ()
     n_dropped: int = 0  # by `complete`
+    is_chosen: bool = False  # whether the columns were named with the file
 
     @property
     def names(self) -> list[str]:
@@ -209,14 +210,18 @@ class Frame:
         )
 
 
-def read_table(spec: PathLike) -> Frame:
+def read_table(spec: PathLike, opened: dict[Any, Any] | None = None) -> Frame:
     """Read FILE, FILE:SHEET or FILE:VARIABLE, each perhaps followed by :COLUMNS, as in `cars.csv:mpg,3-5`.
 
     A matrix keeps its orientation, and a vector is one column. Empty cells, ?, NA, NaN and the like are
     missing values. A column that is mostly numbers must be all numbers: anything else in it is an error.
+    Calls that share a dictionary `opened` parse each file once.
     """
     path, name = split_spec(str(spec))
-    parts = open_file(path, [name], of_signals=False)
+    opened, place = {} if opened is None else opened, (path, name if path.suffix.lower() in ARRAYS else "")
+    if place not in opened:
+        opened[place] = open_file(path, [name], of_signals=False)
+    parts = opened[place]
     if isinstance(parts, Signal):
         parts = {"": parts.read()}
     head, _, columns = name.partition(":")
@@ -229,9 +234,9 @@ def read_table(spec: PathLike) -> Frame:
             raise InputError(f"{path}: {problem}; it holds {listing(list(parts))}")
         key, columns = candidates[0], name
     part = parts[key]
-    label = f"{path}:{key}" if len(parts) > 1 else str(path)
+    label = f"{path}:{key}" if key not in ("", path.stem) else str(path)
     frame = _of_matrix(part, label, path) if isinstance(part, np.ndarray) else _of_cells(part, path)
-    return frame.select(columns) if columns else frame
+    return replace(frame.select(columns), is_chosen=True) if columns else frame
 
 
 def _of_cells(table: "Table", path: Path) -> Frame:

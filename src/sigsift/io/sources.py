@@ -49,7 +49,7 @@ def open_signals(specs: Sequence[PathLike], rate: float | None = None) -> list[S
 def read_arrays(path: PathLike, wanted: Callable[[str], bool] = lambda name: True) -> dict[str, np.ndarray]:
     """The numeric arrays of a MAT, npz or npy file, by name and in the shapes they were saved in."""
     path = Path(path)
-    with _reading(path):
+    with reading(path):
         if path.suffix.lower() == ".mat":
             from sigsift.io.matlab import read_matlab
 
@@ -96,7 +96,7 @@ def split_spec(spec: str) -> tuple[Path, str]:
 
 
 @contextmanager
-def _reading(path: Path) -> Iterator[None]:
+def reading(path: Path) -> Iterator[None]:
     """Name the file in any failure. Parsers raise all sorts of exceptions on damaged files."""
     try:
         if not path.stat().st_size:
@@ -126,7 +126,7 @@ def open_file(path: Path, names: list[str], of_signals: bool = True) -> Any:
         return read_arrays(path)
     from sigsift.io import tables
 
-    with _reading(path):
+    with reading(path):
         return (
             tables.read_sheets(path) if suffix in SHEETS else {"": tables.read_text_table(path, of_signals)}
         )

@@ -27,6 +27,11 @@ class Section:
     plot: Figure
 
 
+def shown(figure: float) -> str:
+    """A count in full, and any other number to four digits."""
+    return f"{figure:,}" if isinstance(figure, int) else f"{figure:.4g}"
+
+
 def write_report(path: PathLike, title: str, sections: Sequence[Section]) -> None:
     parts = [
         '<!doctype html><html lang="en"><meta charset="utf-8">',
@@ -36,7 +41,7 @@ def write_report(path: PathLike, title: str, sections: Sequence[Section]) -> Non
     for section in sections:
         image = io.BytesIO()
         section.plot.savefig(image, format="png")
-        rows = (f"<tr><th>{escape(k)}</th><td>{value:.4g}</td></tr>" for k, value in section.figures.items())
+        rows = (f"<tr><th>{escape(k)}</th><td>{shown(v)}</td></tr>" for k, v in section.figures.items())
         parts += [
             f"<h2>{escape(section.title)}</h2><p>{escape(section.text)}</p><table>{''.join(rows)}</table>",
             f'<img alt="{escape(section.title)}" src="data:image/png;base64,',

@@ -4,7 +4,12 @@ import importlib
 from typing import Any
 
 # Each name's module is imported on first use: scikit-learn and numba are slow to load.
-_HOMES = {"KernelRegression": "kernel", "LinearMLE": "linear"}
+_HOMES = {
+    "KernelRegression": "kernel",
+    "LinearFit": "linear.fit",
+    "LinearMLE": "linear.model",
+    "estimate": "linear.estimation",
+}
 __all__ = list(_HOMES)
 
 

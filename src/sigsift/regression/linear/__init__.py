@@ -1,0 +1,1 @@
+"""The linear model y = Ax + n, by maximum likelihood."""
