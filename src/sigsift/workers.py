@@ -1,13 +1,13 @@
 """Mapping a function over threads, or over a Dask cluster."""
 
-import warnings
+import functools
+import sys
 from collections import deque
-from collections.abc import Callable, Generator, Iterable
-from contextlib import closing
+from collections.abc import Callable, Generator, Iterable, Iterator
 from typing import Any, TypeVar
 
 import joblib
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from sigsift.checks import require_count
 from sigsift.errors import InputError
@@ -17,6 +17,7 @@ Result = TypeVar("Result")
 
 MAX_JOBS = 1024
 CONNECT_SECONDS = 10
+AHEAD = 16  # items a thread
 
 
 def count(jobs: int | None) -> int:
@@ -34,7 +35,7 @@ def run(
 
     Threads help only if the function releases the GIL, as compiled loops and numpy do. Meanwhile BLAS has
     one thread a call, so that the cores are not oversubscribed and no result depends on their number.
-    A call costs about 10 ms: give each item more work than that.
+    A call costs about a millisecond: give each item more work than that.
 
     `cluster` is a scheduler's address or a distributed.Client. The function, with whatever it holds, travels
     to each worker once; the items should be small. A lost worker's items are run again on the others.
@@ -53,11 +54,36 @@ def stream(
     if cluster is not None:
         yield from _on_cluster(function, items, cluster)
         return
-    # joblib warns of the items left undone when its reader stops early, as after Ctrl-C.
-    warnings.filterwarnings("ignore", r"\d+ tasks (which were|have been)", UserWarning)
-    pool = joblib.Parallel(threads, backend="threading", return_as="generator")
-    with threadpool_limits(1), closing(pool(map(joblib.delayed(function), items))) as results:
-        yield from results
+    with _libraries(len(sys.modules)).limit(limits=1):
+        yield from map(function, items) if threads == 1 else _on_threads(function, items, threads)
+
+
+@functools.lru_cache(1)
+def _libraries(n_modules: int) -> ThreadpoolController:
+    """Finding the loaded BLAS libraries takes milliseconds, so it is done again only after an import."""
+    return ThreadpoolController()
+
+
+def _in_order(futures: Iterable[Any], n_threads: int) -> Iterator[Any]:
+    """Submit only so far ahead of the reader, so that memory does not grow with the items."""
+    pending: deque[Any] = deque()
+    for future in futures:
+        pending.append(future)
+        if len(pending) > AHEAD * n_threads:
+            yield pending.popleft()
+    while pending:
+        yield pending.popleft()
+
+
+def _on_threads(function: Callable[[Item], Result], items: Iterable[Item], threads: int) -> Iterator[Result]:
+    # The back end itself, since joblib.Parallel looks for results only every 10 ms.
+    backend = joblib.parallel.ThreadingBackend()
+    backend.configure(threads)
+    try:
+        for future in _in_order((backend.submit(functools.partial(function, i)) for i in items), threads):
+            yield backend.retrieve_result_callback(future.get())
+    finally:
+        backend.terminate()
 
 
 def _on_cluster(function: Callable[[Item], Result], items: Iterable[Item], cluster: Any) -> Iterable[Result]:
@@ -79,18 +105,14 @@ def _on_cluster(function: Callable[[Item], Result], items: Iterable[Item], clust
         raise InputError("the cluster has no workers; start one with `dask worker ADDRESS`") from error
     # A task, because scattered data, which joblib's Dask back end uses, is lost with the worker that has it.
     shared = cluster.submit(tuple, [function], pure=False)
-    ahead, pending = 4 * sum(cluster.nthreads().values()), deque[Any]()
+    futures = (cluster.submit(_call, shared, item, pure=False) for item in items)
     try:
-        for item in items:
-            pending.append(cluster.submit(_call, shared, item, pure=False))
-            if len(pending) > ahead:
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
+        for future in _in_order(futures, sum(cluster.nthreads().values())):
+            yield future.result()
     except (distributed.KilledWorker, distributed.CancelledError) as error:
         raise InputError(f"the cluster could not finish the work: {error}") from error
 
 
 def _call(shared: tuple[Callable[[Item], Result]], item: Item) -> Result:
-    with threadpool_limits(1):
+    with _libraries(len(sys.modules)).limit(limits=1):
         return shared[0](item)

@@ -56,10 +56,10 @@ def test_a_sweep_has_an_axis_a_parameter_and_shares_its_random_numbers():
 
 def test_memory_does_not_grow_with_the_trials():
     tracemalloc.start()
-    monte_carlo(lambda rng: {"x": rng.random(10_000)}, 1000, batch=5, jobs=2)
+    monte_carlo(lambda rng: {"x": rng.random(10_000)}, 4000, batch=5, jobs=2)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < 1000 * 10_000 * 8 / 8
+    assert peak < 4000 * 10_000 * 8 / 10
 
 
 @pytest.mark.parametrize(

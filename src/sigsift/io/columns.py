@@ -15,8 +15,6 @@ from sigsift.io.names import find_column, labels
 
 SAMPLE_ROWS = 400  # the header must be within the first half of these
 _ANY_NUMBER = f"{layout.POINT_NUMBER}|{layout.COMMA_NUMBER}|{layout.COMPLEX_NUMBER}"
-_NO_TEXT = r"\?|NA|(?i:n/a|nan|null|<na>|#n/a)"
-_NO_NUMBER = rf"{_NO_TEXT}|[-–—.]|--|(?i:na|n\.a\.|-nan|none|missing)"  # these can be a category's name
 
 
 @dataclass(frozen=True)
@@ -26,6 +24,7 @@ class Table:
     cells: pl.DataFrame  # stripped text, null where empty
     lines: pl.Series  # where each row is in the file, from 1
     separator: str = ""
+    skipped: tuple[str, ...] = ()  # notes on rows that might have been data
 
     @property
     def names(self) -> list[str]:
@@ -58,11 +57,16 @@ class Table:
         values = self._reals(cells)
         if not values.has_nulls():
             return values.to_numpy()
-        missing = _matches(cells, _NO_NUMBER) | cells.is_null()
+        missing = _matches(cells, layout.NO_NUMBER) | cells.is_null()
         if _matches(cells, _ANY_NUMBER).sum() == (~missing).sum() and _is_complex(cells):
             return np.array(
                 [np.nan if missing[i] else self._complex(c, column, i) for i, c in enumerate(cells)]
             )
+        for sign in "%$€£":  # a spreadsheet's number format
+            if (cells.str.contains(sign, literal=True) | missing).all():
+                bare = cells.str.replace(sign, "", literal=True).str.strip_chars()
+                cells = bare if _matches(bare, _ANY_NUMBER).any() else cells
+                values = self._reals(cells)
         words = cells.filter(~(missing | _matches(cells, _ANY_NUMBER)))
         if len(words):
             are_levels = cells.n_unique() <= 12 and (words.unique_counts() >= max(3, len(cells) / 20)).all()
@@ -73,8 +77,8 @@ class Table:
 
     def text(self, column: int) -> np.ndarray:
         """A column as strings, with None where one is missing."""
-        cells = self.cells.to_series(column)
-        return cells.set(_matches(cells, _NO_TEXT), None).str.replace_all('""', '"', literal=True).to_numpy()
+        cells = self.cells.to_series(column).str.normalize("NFC").str.replace_all('""', '"', literal=True)
+        return cells.set(_matches(cells, layout.NO_TEXT), None).to_numpy()
 
     def _require_reals(
         self, column: int, cells: pl.Series, values: pl.Series, missing: pl.Series

@@ -31,7 +31,7 @@ def read_equations(a: str, y: str, weights: str | None = None, noise_cov: str | 
     path, sparse = _read_sparse(a)
     given = {"A": a if sparse is None else None, "y": y, "weights": weights}
     frames = {name: read_table(spec, opened) for name, spec in given.items() if spec}
-    notes: list[str] = []
+    notes = list(dict.fromkeys(note for frame in frames.values() for note in frame.notes))
     if "A" in frames:
         frames["A"] = _inputs(frames["A"], [frames[name] for name in frames if name != "A"], notes)
     n_rows = len(frames["A"]) if sparse is None else sparse.shape[0]
@@ -46,7 +46,8 @@ def read_equations(a: str, y: str, weights: str | None = None, noise_cov: str | 
             shape = f"{n_rows:,} rows and {values.get('A', sparse).shape[1]:,} columns"
             raise InputError(f"{frames[name].name}: has {len(matrix):,} rows, but {a} has {shape}")
         if (lacking := np.isnan(matrix).any(axis=1)).any():
-            notes += frames[name].complete().notes
+            turned = f"{frames[name].name}: {lacking.sum():,} missing values are left out, with their rows."
+            notes.append(frames[name].complete().notes[-1] if len(frames[name]) == n_rows else turned)
             kept &= ~lacking
     _require_in_step(list(frames.values()))
     if sparse is not None:

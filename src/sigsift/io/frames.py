@@ -246,7 +246,16 @@ def _of_cells(table: "Table", path: Path) -> Frame:
     ]
     filled = [i for i, empty in enumerate(table.cells.null_count().row(0)) if empty < table.cells.height]
     read = cache(lambda column, as_text: table.text(column) if as_text else table.values(column))
-    return Frame(table.name, path, bool(table.headers), names, filled, table.lines.to_numpy(), read)
+    return Frame(
+        table.name,
+        path,
+        bool(table.headers),
+        names,
+        filled,
+        table.lines.to_numpy(),
+        read,
+        notes=table.skipped,
+    )
 
 
 def _of_matrix(array: np.ndarray, name: str, path: Path) -> Frame:

@@ -16,7 +16,9 @@ POINT_NUMBER = (
 )
 COMMA_NUMBER = rf"[-+−]?(?:[0-9]+|[1-9][0-9]{{0,2}}(?:(?:\.|{_GAP})[0-9]{{3}})+)(?:,[0-9]+)?{_EXPONENT}"
 COMPLEX_NUMBER = rf"\(?(?:{POINT_NUMBER} ?[-+] ?)?{POINT_NUMBER}[ij]\)?"
-_NUMBER = re.compile(f"{POINT_NUMBER}|{COMMA_NUMBER}|{COMPLEX_NUMBER}")
+NUMBER = re.compile(f"{POINT_NUMBER}|{COMMA_NUMBER}|{COMPLEX_NUMBER}")
+NO_TEXT = r"\?|NA|(?i:n/a|nan|null|<na>|#n/a)"  # a missing value
+NO_NUMBER = rf"{NO_TEXT}|[-–—.]|--|(?i:na|n\.a\.|-nan|none|missing)"  # these can be a category's name
 # A cell that stands in for a number, or is a spoilt one, rather than a name.
 _SPOILT = re.compile(r"[-+]?(?:nan|inf|infinity)|n/?a|null|none|\?|#\S+|[^a-z]*\d[^a-z]*", re.IGNORECASE)
 
@@ -41,12 +43,16 @@ def split(line: str, separator: str) -> Row:
 def split_sample(lines: list[str]) -> tuple[str, list[Row]]:
     """Find the separator of a file's first lines, and split them. A comment may hold the header."""
     body = [line for line in lines if re.search(r"\d", line) and not re.match(COMMENT, line)]
+    if 2 * len(body) < len(plain := [line for line in lines if line.strip()]) and not re.search(
+        r"\d", "".join(plain[len(plain) // 2 :])
+    ):
+        body = plain  # a table of words
     separator = _find_separator(body[len(body) // 2 :], lines)
     rows = []
     for line in lines:
         if re.match(COMMENT, line):
             row = split(line.strip().lstrip("#%/` "), separator)
-            rows.append([] if any(map(_NUMBER.fullmatch, row)) else row)
+            rows.append([] if any(map(NUMBER.fullmatch, row)) else row)
         else:
             rows.append(split(line, separator))
     return separator, rows
@@ -57,7 +63,7 @@ def _find_separator(body: list[str], lines: list[str]) -> str:
         return 2 * sum(len(split(line, separator)) > 1 for line in body) > len(body)
 
     def numbers(separator: str) -> list[bool]:
-        return [bool(_NUMBER.fullmatch(cell)) for line in body for cell in split(line, separator) if cell]
+        return [bool(NUMBER.fullmatch(cell)) for line in body for cell in split(line, separator) if cell]
 
     def share(separator: str) -> float:
         return sum(found := numbers(separator)) / max(len(found), 1)
@@ -77,8 +83,8 @@ def _is_one_column_of_decimal_commas(body: list[str], lines: list[str]) -> bool:
     """Tell 12,5 from the pair of whole numbers 12 and 5. In doubt it is the pair, which needs a name."""
     if not all(re.fullmatch(COMMA_NUMBER, line.strip()) for line in body):
         return False
-    numbers = [line.strip() for line in lines if _NUMBER.fullmatch(line.strip())]
-    above = [line for line in lines if line.strip() and not _NUMBER.match(line.strip())]
+    numbers = [line.strip() for line in lines if NUMBER.fullmatch(line.strip())]
+    above = [line for line in lines if line.strip() and not NUMBER.match(line.strip())]
     if any("," in line for line in above):
         return False
     if any(
@@ -99,7 +105,7 @@ def find_layout(rows: list[Row], separator: str = "") -> Layout | None:
 
     A row that might be spoilt data counts as data: skipping it would shift the signal unnoticed.
     """
-    patterns = [frozenset(i for i, cell in enumerate(row) if _NUMBER.fullmatch(cell)) for row in rows]
+    patterns = [frozenset(i for i, cell in enumerate(row) if NUMBER.fullmatch(cell)) for row in rows]
     numeric = [index for index, pattern in enumerate(patterns) if pattern]
     if not numeric:
         return None
@@ -109,7 +115,7 @@ def find_layout(rows: list[Row], separator: str = "") -> Layout | None:
 
     def is_data(index: int) -> bool:
         cells = [cell for i, cell in enumerate(rows[index]) if i in columns and cell]
-        return bool(cells) and all(_NUMBER.fullmatch(cell) or _SPOILT.fullmatch(cell) for cell in cells)
+        return bool(cells) and all(NUMBER.fullmatch(cell) or _SPOILT.fullmatch(cell) for cell in cells)
 
     def is_header(index: int) -> bool:
         return any(rows[index]) and not is_data(index) and 2 * len(patterns[index] & columns) < len(columns)
@@ -137,6 +143,8 @@ def find_layout(rows: list[Row], separator: str = "") -> Layout | None:
     headers: list[Row] = []
     while above and is_header(above[-1]) and len(headers) < 3:
         row = rows[above.pop()]
+        if len(row) == width + 1 and row[0].endswith(":"):  # as in "Data: y x"
+            row = row[1:]
         if len(row) == width - 1 and "." not in rows[start][0]:  # R leaves its row names unnamed
             row = ["", *row]
         # Between spaces, a longer header has names of several words, and cannot be lined up.

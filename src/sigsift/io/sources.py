@@ -68,7 +68,10 @@ def read_arrays(path: PathLike, wanted: Callable[[str], bool] = lambda name: Tru
 def describe(path: PathLike) -> dict[str, Any]:
     """What a file holds: its kind, and the name, shape, type and rate of each part."""
     path, _ = split_spec(str(path))
-    contents = open_file(path, [""])
+    try:
+        contents = open_file(path, [""])
+    except InputError:  # it holds no signals, but may be a table of categories
+        contents = open_file(path, [""], of_signals=False)
     if isinstance(contents, Signal):
         shape = [contents.n_samples, contents.n_channels]
         return {
@@ -128,7 +131,9 @@ def open_file(path: Path, names: list[str], of_signals: bool = True) -> Any:
 
     with reading(path):
         return (
-            tables.read_sheets(path) if suffix in SHEETS else {"": tables.read_text_table(path, of_signals)}
+            tables.read_sheets(path, of_signals)
+            if suffix in SHEETS
+            else {"": tables.read_text_table(path, of_signals)}
         )
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from dataclasses import replace
 from itertools import zip_longest
 from pathlib import Path
 from typing import BinaryIO
@@ -10,13 +11,13 @@ import numpy as np
 import polars as pl
 
 from sigsift.errors import InputError
-from sigsift.io import layout
+from sigsift.io import layout, records
 from sigsift.io.columns import SAMPLE_ROWS, Table
 from sigsift.io.signal import Signal
 
 MAX_BYTES = 1 << 30
 WIDEST = 256  # columns without a header; a wider table of few rows has a signal in each row
-_SUMMARY = r"(?i)(mean|average|avg|median|min|max|sum|total|std|stdev|sd|count|n)\b.*"
+_SUMMARY = r"(?i)(mean|average|avg|median|min|max|sum|(grand )?total\b.*|std|stdev|sd|count|n)"
 
 
 def read_text_table(path: Path, of_signals: bool = True) -> Table:
@@ -27,9 +28,9 @@ def read_text_table(path: Path, of_signals: bool = True) -> Table:
     text = charset_normalizer.from_path(path, cp_isolation=["ascii", "utf_8", "utf_16", "cp1252"]).best()
     if text is None:
         raise InputError("is not a text table, and its extension names no other format that sigsift reads")
-    lines = pl.Series(str(text).splitlines(), dtype=pl.String)
+    lines = _joined(pl.Series(str(text).splitlines(), dtype=pl.String))
     separator, rows = layout.split_sample(lines.head(SAMPLE_ROWS).to_list())
-    found = layout.find_layout(rows, separator)
+    found = (layout if of_signals else records).find_layout(rows, separator)
     if found is None:
         raise InputError(f"has no row of numbers in its first {SAMPLE_ROWS} lines")
     data = [row for row in rows[found.start :] if any(row)]
@@ -41,7 +42,9 @@ def read_text_table(path: Path, of_signals: bool = True) -> Table:
             f"{path} (read with rows as columns)", turned, body.with_row_index("line", 1), separator
         )
     body = pl.DataFrame({"text": lines}).with_row_index("line", 1).slice(found.start)
-    body = body.filter(~pl.col("text").str.contains(layout.COMMENT))
+    is_comment = body["text"].str.contains(layout.COMMENT)
+    hidden = body.filter(is_comment).filter(pl.col("text").str.contains(r"^[#%]\S"))["line"]
+    body = body.filter(~is_comment)
     if separator == layout.WHITESPACE:
         fields = pl.col("text").str.extract_all(layout.WORD)
     elif body["text"].str.contains('"', literal=True).any():
@@ -50,10 +53,27 @@ def read_text_table(path: Path, of_signals: bool = True) -> Table:
         fields = fields.list.eval(pl.element().str.strip_suffix(separator))
     else:
         fields = pl.col("text").str.split(separator)
-    return _table(str(path), found, body.select("line", fields.alias("fields")), separator)
+    table = _table(str(path), found, body.select("line", fields.alias("fields")), separator)
+    notes = [
+        f"{path}: {len(hidden):,} lines, from line {line}, are taken for comments." for line in hidden[:1]
+    ]
+    return replace(table, skipped=(*table.skipped, *notes))
 
 
-def read_sheets(path: Path) -> dict[str, Table]:
+def _joined(lines: pl.Series) -> pl.Series:
+    """A quoted cell with line breaks is moved up into its first line. The other lines keep their numbers."""
+    odd = (lines.str.count_matches('"', literal=True) % 2 == 1).arg_true().to_list()
+    changes: dict[int, str] = {}
+    for first, last in zip(odd[::2], odd[1::2], strict=False):
+        whole = " ".join(lines[first : last + 1]) if last - first < 100 else ""
+        if re.search(r'(^|[,;|\t])"([^"]|"")*$', lines[first]) and re.match(
+            r'([^"]|"")*"($|[,;|\t])', lines[last]
+        ):
+            changes |= dict.fromkeys(range(first, last + 1), "") | {first: whole} if whole else {}
+    return lines.scatter(list(changes), list(changes.values())) if changes else lines
+
+
+def read_sheets(path: Path, of_signals: bool = True) -> dict[str, Table]:
     """The sheets of a workbook that hold numbers."""
     from python_calamine import CalamineWorkbook
 
@@ -63,7 +83,7 @@ def read_sheets(path: Path) -> dict[str, Table]:
         for name in workbook.sheet_names:
             sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
             rows = [list(map(_cell_text, row)) for row in sheet.to_python()]
-            if found := layout.find_layout(rows[:SAMPLE_ROWS]):
+            if found := (layout if of_signals else records).find_layout(rows[:SAMPLE_ROWS]):
                 body = pl.DataFrame({"fields": rows}).with_row_index("line", (sheet.start or [0])[0] + 1)
                 found = layout.Layout(found.start, len(rows[0]), layout.padded(found.headers, len(rows[0])))
                 tables[name] = _table(f"{path}:{name}", found, body.slice(found.start))
@@ -92,7 +112,11 @@ def _table(name: str, found: layout.Layout, body: pl.DataFrame, separator: str =
         *(cell(int(i), null_on_oob=True).str.strip_chars(" \t\u00a0\"'").alias(i) for i in columns),
     ).with_columns(pl.when(pl.col(columns) != "").then(pl.col(columns)))
     frame = frame.filter(pl.any_horizontal(pl.col(columns).is_not_null()))
-    frame = _without_summaries(frame)
+    whole, frame = frame, _without_summaries(frame)
+    skipped = tuple(
+        f"{name}, line {line}: {label[:40]!r} is taken for a summary, and left out."
+        for line, label in whole.filter(pl.col("line") > frame["line"].max()).select("line", "0").rows()
+    )
     # In a row with too many cells, or too few between spaces, no cell is known to be in its column.
     wrong = frame[columns[-1]].is_not_null()
     if separator == layout.WHITESPACE:
@@ -100,18 +124,19 @@ def _table(name: str, found: layout.Layout, body: pl.DataFrame, separator: str =
     if wrong.any():
         line = frame["line"][wrong.arg_true()[0]]
         raise InputError(f"line {line} does not have the {found.width} columns of the other rows")
-    return Table(name, found.headers, frame.select(columns[:-1]), frame["line"], separator)
+    return Table(name, found.headers, frame.select(columns[:-1]), frame["line"], separator, skipped)
 
 
 def _without_summaries(frame: pl.DataFrame) -> pl.DataFrame:
     """Drop labelled rows at the end, such as "Mean", and a first row that only counts the others."""
     labels = frame["0"].tail(20).fill_null("").to_list()
     is_numeric = frame["0"].head(20).str.contains(r"^[-+−.]?\d").any()
-    while (
-        len(frame) > 1
-        and labels
-        and (re.fullmatch(_SUMMARY, labels[-1]) or (is_numeric and layout.is_word(labels[-1])))
-    ):
+
+    def is_summary(label: str) -> bool:
+        is_label = re.fullmatch(_SUMMARY + r"\W*", label) or (is_numeric and layout.is_word(label))
+        return bool(is_label) and (frame["0"] == label).sum() == 1  # a category comes again
+
+    while len(frame) > 1 and labels and is_summary(labels[-1]):
         frame, labels = frame[:-1], labels[:-1]
     if len(frame) > 20 and frame["0"][0] is None and set(frame.row(0)[1:]) == {None, str(len(frame) - 1)}:
         return frame[1:]
@@ -135,6 +160,8 @@ def write_csv(target: Path, blocks: Iterable[np.ndarray], like: Signal) -> None:
 
 
 def write_columns(file: BinaryIO, columns: dict[str, np.ndarray], separator: str) -> None:
+    """With a header at the start of the file; later calls add rows."""
+
     def inert(cells: pl.Series) -> pl.Series:
         is_formula = (
             cells.str.contains(r"^\s*[-+=@]|^[\t\r]") & cells.cast(pl.Float64, strict=False).is_null()
@@ -150,4 +177,5 @@ def write_columns(file: BinaryIO, columns: dict[str, np.ndarray], separator: str
 
     names = inert(pl.Series(list(columns), dtype=pl.String))
     frame = pl.DataFrame(dict(zip(names, map(series, columns.values()), strict=True)))
-    frame.write_csv(file, separator=separator, null_value="NA")  # an empty line would not count as a row
+    # NA, since an empty line would not count as a row.
+    frame.write_csv(file, separator=separator, null_value="NA", include_header=not file.tell())

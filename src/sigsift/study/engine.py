@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -173,6 +173,7 @@ def _spans(start: int, n_trials: int, batch: int) -> Iterator[tuple[int, int]]:
 def _run(
     trial: Callable[..., Any], points: list[dict[str, Any]], seed: int, vectorised: bool, task: _Task
 ) -> tuple[_Task, Figures]:
+    _keep_freed_memory()
     count, point = task.stop - task.start, points[task.point]
     rng = np.random.Generator(np.random.SFC64(np.random.SeedSequence(seed, spawn_key=[task.start])))
     outcomes = [trial(rng, count, **point)] if vectorised else [trial(rng, **point) for _ in range(count)]
@@ -192,6 +193,13 @@ def _run(
             where = f"trials {task.start} to {task.stop - 1}" + f" at {point}" * bool(point)
             raise InputError(f"the figure {name!r} is NaN or infinite in one of {where}")
     return task, figures
+
+
+@cache
+def _keep_freed_memory() -> None:
+    """Once it has freed a block this large, glibc keeps smaller ones for reuse. Otherwise it hands each
+    task's arrays back to the system, and the page faults cost more than vectorised trials do."""
+    np.empty(1 << 21)
 
 
 def _merged(old: Figures, new: Figures) -> Figures:

@@ -34,6 +34,10 @@ def simulated_spread(Q: np.ndarray, root: np.ndarray, trials: int, seed: int) ->
 
 
 def column_norms(columns: np.ndarray) -> np.ndarray:
+    """Free of overflow, and of underflow."""
+    squares = np.einsum("ij,ij->j", columns.conj(), columns).real
+    if ((squares > 1e-250) & (squares < np.inf)).all():
+        return np.sqrt(squares)
     return np.array([scipy.linalg.norm(column, check_finite=False) for column in columns.T])
 
 

@@ -15,7 +15,7 @@ _BLOCK = 1 << 15  # elements of the matrix at a time, so that its slices stay in
 
 def power_of_two(sizes: Any) -> np.ndarray:
     """The next one above each size, and 1 for 0. Dividing by it is exact."""
-    return np.ldexp(1.0, np.frexp(sizes)[1].clip(-1000, 1023))
+    return np.ldexp(1.0, np.minimum(np.maximum(np.frexp(sizes)[1], -1000), 1023))
 
 
 def add(total: Pair, term: np.ndarray) -> Pair:
@@ -44,7 +44,7 @@ def residual_and_gradient(B: np.ndarray, scale: Any, x: Pair, y: np.ndarray) -> 
 def _slices(value: Pair, bits: int, axis: int | None = 0) -> list[np.ndarray]:
     """Two slices on fixed grids, and the rest. Adding a large number and taking it away rounds to a grid."""
     high, low = value
-    large = power_of_two(np.abs(high).max(axis)) * 1.5 * 2.0 ** (52 - bits)
+    large = power_of_two(np.abs(high).max(axis)) * (1.5 * 2.0 ** (52 - bits))
     large = large * (1 + 1j) if high.dtype.kind == "c" else large
     parts = []
     for offset in large, large * 2.0**-bits:
@@ -58,6 +58,6 @@ def _slices(value: Pair, bits: int, axis: int | None = 0) -> list[np.ndarray]:
 def _add_product(total: Pair, left: list[np.ndarray], right: list[np.ndarray]) -> Pair:
     tail = right[1] + right[2]
     small = left[0] @ right[2] + left[1] @ tail + left[2] @ (right[0] + tail)
-    for term in left[0] @ right[0], left[0] @ right[1], left[1] @ right[0], small:
+    for term in left[0] @ right[0], left[0] @ right[1] + left[1] @ right[0], small:  # the sum is exact too
         total = add(total, term)
     return total

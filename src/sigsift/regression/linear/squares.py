@@ -11,8 +11,9 @@ from sigsift.regression.linear import extended
 
 CHOLESKY_CONDITION = 1e10  # of BᴴB; up to here its factor gives the standard errors to six digits
 DEPENDENT = 2e-14  # a unit column this near the others' span differs from it only by rounding
-PLAIN_STEPS = (1 << 14, 1 << 22)  # beyond each of these sizes, one more step is tried in double precision
-ENOUGH = 1e-12  # a correction this small, relative to the solution, shows that double precision will do
+# Beyond each of these numbers of products, one more step is tried in double precision. The answer stands
+# if it had changed by less than this, relative to its largest value; otherwise extended precision follows.
+PLAIN_STEPS = {1 << 14: 1e-13, 1 << 22: 1e-10}
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,11 +116,13 @@ class LeastSquares:
         units = extended.power_of_two(np.abs(y).max(axis=0))
         y, scale = y / units, self._scale[:, None]
         x: extended.Pair = self._triangle.solve(scale * self._adjoint(y)), 0.0
-        for _ in range(np.searchsorted(PLAIN_STEPS, self.B.size * y.shape[1]) * (self.method == "Cholesky")):
+        products = self.B.size * y.shape[1] * (self.method == "Cholesky")
+        tolerances = [tolerance for size, tolerance in PLAIN_STEPS.items() if products > size]
+        for _ in tolerances:
             residual = y - self.B @ (scale * x[0])
             step = self._triangle.solve(scale * self._adjoint(residual))
             x = x[0] + step, 0.0
-            if _relative(step, x[0]) < ENOUGH:
+            if _relative(step, x[0]) < tolerances[-1]:
                 break
         else:
             x, residual = self._refine(x, y)
@@ -130,14 +133,15 @@ class LeastSquares:
         return (y.conj().T @ self.B).conj().T
 
     def _refine(self, x: extended.Pair, y: np.ndarray) -> tuple[extended.Pair, np.ndarray]:
-        last = np.inf
+        last, rate = np.inf, 1e-15 * self.condition ** (2 if self.method == "Cholesky" else 1)
         for _ in range(60):
             residual, gradient = extended.residual_and_gradient(self.B, self._scale, x, y)
             step = self._triangle.solve(gradient)
             high, low = extended.add(x, step)
             x = extended.add((high, 0.0), low)
-            change = _relative(self._triangle.R @ step, y)  # of the fit, which falls steadily; x's need not
-            if _relative(step, x[0]) < 1e-16 or change > 0.9 * last:
+            moved = self._triangle.R @ step  # the fit's change falls steadily, whereas x's need not
+            change = _relative(moved, y)
+            if _relative(moved, x[0]) * rate * self.condition < 1e-17 or change > 0.9 * last:
                 break
             last = change
         return x, residual - self.B @ (self._scale[:, None] * step)
