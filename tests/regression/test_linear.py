@@ -104,7 +104,7 @@ def test_the_powers_of_a_time_stamp_keep_its_digits():
 @pytest.mark.parametrize("form", ["dense", "sparse", "operator"])
 @pytest.mark.parametrize("given", ["nothing", "weights", "variances", "covariance"])
 def test_gaussian_noise_equals_the_textbook(dtype, form, given, rng, monkeypatch):
-    monkeypatch.setattr("sigsift.regression.linear.estimation.DENSE", 0)
+    monkeypatch.setattr("sigsift.regression.linear.inputs.DENSE", 0)
     A, Y = noise(rng, (30, 4), dtype) * [1, 1e3, 1e-3, 1] + 1, noise(rng, (30, 2), dtype)
     mixing, variances = noise(rng, (30, 60), dtype), rng.uniform(0.1, 10, 30)
     cov = {"nothing": np.eye(30), "covariance": mixing @ mixing.conj().T}.get(given, np.diag(variances))
@@ -207,6 +207,22 @@ def test_ridge_and_least_norm_with_few_rows(form, dtype, rng):
     assert_allclose(fit.covariance, np.linalg.inv(normal), atol=1e-10)
 
 
+def test_a_ridge_on_very_many_columns(rng):
+    A, y = noise(rng, (10, 100_000)) + np.eye(1, 100_000) * 4e9, noise(rng, 10)
+    fit, centred = estimate(A, y, ridge=1e4, intercept=True), A - A[0] - (A - A[0]).mean(axis=0)
+    expected = centred.T @ np.linalg.solve(centred @ centred.T + 1e4 * np.eye(10), y - y.mean())
+    assert_allclose(fit.coef, expected, atol=1e-15)
+    assert_allclose(fit.predict(A), centred @ expected + y.mean(), atol=1e-9)
+    assert fit.stderr is None
+
+
+@pytest.mark.parametrize("columns", [1, 3])
+def test_a_minimax_fit_whose_worst_rows_say_nothing(columns, rng):
+    A = rng.integers(0, 2, (3000, columns)) * 1.0
+    y = A.sum(axis=1) + np.where(A.any(axis=1), 1, 5) * rng.integers(0, 2, 3000)
+    assert np.abs(y - A @ estimate(A, y, "uniform").coef).max() == pytest.approx(5)
+
+
 def test_a_large_sparse_matrix(rng):
     A = scipy.sparse.random_array((20_000, 6000), density=1.5e-3, rng=rng) * 10.0 ** rng.integers(-6, 6, 6000)
     A, x = scipy.sparse.hstack([A, 4e9 + rng.random((20_000, 1))]).tocsc(), np.r_[noise(rng, 6000), 0]
@@ -243,6 +259,7 @@ def test_bad_input(options, message):
 def test_doubts_are_noted(rng):
     square = estimate(np.eye(2), [1, 2])
     assert np.isnan(square.stderr).all() and "No row is left" in square.notes[0]
+    assert "nearly dependent" in estimate(np.vander(np.linspace(0, 1, 30), 12), np.ones(30)).notes[0]
     assert "times the size" in estimate(np.ones(100), 3 * noise(rng, 100), noise_std=1).notes[0]
 
 

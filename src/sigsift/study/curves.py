@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sigsift.checks import as_samples, require_count, require_finite, require_within
+from sigsift.errors import InputError
 from sigsift.study.engine import monte_carlo
 
 if TYPE_CHECKING:
@@ -40,6 +41,10 @@ def learning_curves(
     All the filters see the same signals. The options are those of `monte_carlo`.
     """
     named = dict(filters) if isinstance(filters, Mapping) else {type(filters).__name__: filters}
+    if not named or not all(
+        hasattr(template, "n_taps") and hasattr(template, "process") for template in named.values()
+    ):
+        raise InputError("learning_curves needs a filter such as NLMS(8), or a dictionary of them")
     fresh = [dataclasses.replace(template) for template in named.values()]
     study = monte_carlo(partial(_trial, fresh, signals), n_trials, seed=seed, **options)
     curve, steady = study["curve"], study["steady"]

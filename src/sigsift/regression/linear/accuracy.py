@@ -21,7 +21,7 @@ def laplace_variance(m: int, n: int) -> float:
     return (1 + 1.85 * (n / m) ** 0.5) / 2
 
 
-def simulated_spread(Q: np.ndarray, root: np.ndarray, trials: int, seed: int) -> Spread:
+def simulated_spread(Q: np.ndarray, root: np.ndarray, trials: int, seed: int, is_known: bool) -> Spread:
     """A minimax fit's error, over its noise level, depends on neither x nor that level, so fit pure noise."""
     (m, n), rng, errors, stds = Q.shape, np.random.default_rng(seed), [], []
     for count in map(len, np.array_split(range(trials), min(trials, 1 + (trials * m >> 20)))):
@@ -29,7 +29,12 @@ def simulated_spread(Q: np.ndarray, root: np.ndarray, trials: int, seed: int) ->
         errors.append(norms.fit(Q, noise, "uniform"))
         stds.append(noise_level((noise - errors[-1] @ Q.T).T, "uniform", m, m - n))
     sample = root @ np.vstack(errors).T / trials**0.5
-    pivots = np.abs(sample) * trials**0.5 / (column_norms(sample.T)[:, None] + 1e-300) / np.concatenate(stds)
+    pivots = (
+        np.abs(sample)
+        * trials**0.5
+        / (column_norms(sample.T)[:, None] + 1e-300)
+        / (1 if is_known else np.concatenate(stds))
+    )
     return Spread(np.linalg.qr(sample.T).R.T, np.quantile(pivots, np.linspace(0, 1, 1001)))
 
 

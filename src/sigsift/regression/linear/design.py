@@ -12,6 +12,7 @@ from sigsift.regression.linear import extended
 from sigsift.regression.linear.noise import Whitener
 from sigsift.regression.linear.squares import LeastSquares, Triangle
 
+WIDE = 2000  # columns, beyond which a ridge with few rows does not factorise a square matrix of them
 REMEDY = "Ask for the minimum-norm solution or a ridge to fit it anyway"
 
 
@@ -86,11 +87,22 @@ def prepare(A: np.ndarray, problem: Problem) -> tuple[LeastSquares, Unknowns]:
         offsets = np.abs(unknowns.shift) * np.linalg.norm(problem.whiten(np.ones((len(B), 1))))
         unknowns = replace(unknowns, shift=unknowns.shift / level)
     B = problem.whiten(B)
+    if problem.ridge and A.shape[1] > max(WIDE, 2 * len(A)):
+        # The solution lies in the span of the rows, so it needs only as many unknowns as there are rows.
+        order = first + np.argsort(-np.abs(B[:, first:]).max(axis=0))  # which keeps small columns' digits
+        Q, R = scipy.linalg.qr(B[:, order].conj().T, mode="economic", check_finite=False)
+        spread = np.eye(B.shape[1], first + len(R), dtype=Q.dtype)
+        spread[order, first:] = Q
+        B, unknowns = np.hstack([B[:, :first], R.conj().T]), replace(unknowns, spread=spread)
     if problem.ridge:
         B, offsets = np.concatenate([B, np.sqrt(problem.ridge) * np.eye(B.shape[1])[first:]]), 0.0
     solver = LeastSquares(B, offsets, first)
     if not len(solver.dependent):
         return solver, unknowns
+    if problem.ridge:
+        raise InputError(
+            f"the columns of A are dependent, and a ridge of {problem.ridge:g} is lost in rounding"
+        )
     if not (problem.minimum_norm and len(solver.basis)):
         raise problem.dependence(_groups(solver, unknowns))
     reduced = LeastSquares(B[:, solver.basis], 0.0, first)

@@ -9,25 +9,26 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import chdtr
 
-from sigsift.checks import as_samples, require_count, require_within
+from sigsift.checks import require_count, require_within
 from sigsift.errors import InputError
-from sigsift.regression.linear import accuracy, norms
+from sigsift.regression.linear import accuracy, inputs, norms
 from sigsift.regression.linear.design import REMEDY, Problem, prepare
-from sigsift.regression.linear.fit import LinearFit, Spread, powers
+from sigsift.regression.linear.fit import LinearFit, Spread
 from sigsift.regression.linear.noise import Whitener, noise_named
 
 MAX_DEGREE = 30
-DENSE = 1 << 16  # a sparse matrix with no more cells is solved sooner, and exactly, as a dense one
+NEARLY_DEPENDENT = 1e6  # the condition number at which data of six digits no longer fix the coefficients
 SIMULATION_WORK = 3e9  # for the errors of a minimax fit: about two seconds
 
 
 class _Solution(NamedTuple):
     unknowns: np.ndarray  # a column for each right-hand side
     residuals: np.ndarray  # whitened, with any ridge's rows
-    rank: int
     method: str
     find_spread: Callable[[], Spread] | None
-    is_centred: bool
+    rank: int
+    is_centred: bool  # whether there is a constant column
+    condition: float = 1.0  # of the scaled columns, if known
 
 
 def estimate(
@@ -70,7 +71,7 @@ def estimate(
         require_within(noise_std, "noise_std", "(0, inf)")
     if names is None and hasattr(A, "columns"):
         names = list(map(str, A.columns))
-    is_vector, A, Y = np.ndim(y) == 1, _matrix(A, noise != "gaussian" or degree > 1), _numbers(y, "y")
+    A, Y = inputs.matrix(A, noise != "gaussian" or degree > 1), inputs.numbers(y, "y")
     if len(Y) != A.shape[0]:
         hint = "; is A transposed?" * (len(Y) == A.shape[1])
         raise InputError(
@@ -79,15 +80,11 @@ def estimate(
     terms = list(map(str, range(A.shape[1]) if names is None else names))
     if len(terms) != A.shape[1]:
         raise InputError(f"there are {len(terms)} names for the {A.shape[1]} columns of A")
-    origin = _origin(A, intercept) if degree > 1 else None
+    origin = inputs.origin(A, intercept) if degree > 1 else None
     columns = A
     if origin is not None:
-        columns = _numbers(powers(A, degree, origin), "a power of A")
-        terms = [
-            f"({term} - {at:.15g})".replace("- -", "+ ") if at else term
-            for term, at in zip(terms, origin, strict=True)
-        ]
-        terms += [f"{term}^{power}" for power in range(2, degree + 1) for term in terms]
+        columns = inputs.numbers(inputs.powers(A, degree, origin), "a power of A")
+        terms = inputs.power_names(terms, degree, origin)
 
     problem = Problem(bool(intercept), Whitener.of(len(Y), weights, noise_cov), ridge, minimum_norm, terms)
     white = problem.whiten(Y)
@@ -102,95 +99,56 @@ def estimate(
             f"there are fewer rows than unknowns: {n_rows:,} sample{'s' * (n_rows != 1)}"
             f"{' of weight above zero' * (n_rows < len(Y))} for {count:,}. {REMEDY}"
         )
+    known_std = 1.0 if noise_std is None and noise_cov is not None else noise_std
     if isinstance(columns, np.ndarray):
-        found = _solve_dense(columns, white, problem, noise, seed)
+        found = _solve_dense(columns, white, problem, noise, seed, bool(known_std))
     else:
         found = _solve_iteratively(columns, white, problem, is_complex)
 
     dof = max(n_rows + len(terms) * bool(ridge) - found.rank, 0)
     std = accuracy.noise_level(found.residuals, noise, n_rows, dof)
     fit = LinearFit(found.unknowns.T, problem.intercept, terms, noise, std, dof=dof, method=found.method)
-    fit.degree, fit.origin, fit.find_spread = degree, origin, found.find_spread
-    fit.known_std = 1.0 if noise_std is None and noise_cov is not None else noise_std
+    fit.degree, fit.origin, fit.find_spread, fit.known_std = degree, origin, found.find_spread, known_std
     if noise != "uniform" and not ridge and found.rank == count and found.find_spread:
         fit.efficiency = 1.0 if noise == "gaussian" else 0.5 / accuracy.laplace_variance(n_rows, count)
     fit.y, fit.residuals = Y, found.residuals[: len(Y)] if gains is None else Y - fit.predict(A)
     with np.errstate(divide="ignore", invalid="ignore"):
-        fit.r2 = (
-            1
-            - (
-                accuracy.column_norms(fit.residuals)
-                / accuracy.column_norms(Y - Y.mean(axis=0) if found.is_centred else Y)
-            )
-            ** 2
-        )
-    fit.notes = _notes(fit, found.rank, is_complex)
-    if is_vector:
+        total = accuracy.column_norms(Y - Y.mean(axis=0) if found.is_centred else Y)
+        fit.r2 = 1 - (accuracy.column_norms(fit.residuals) / total) ** 2
+    fit.notes = _notes(fit, found, is_complex)
+    if np.ndim(y) == 1:
         fit.unknowns, fit.noise_std, fit.r2 = fit.unknowns[0], std[0], fit.r2[0]
         fit.y, fit.residuals = Y[:, 0], fit.residuals[:, 0]
     return fit
 
 
-def _numbers(values: Any, name: str) -> np.ndarray:
-    """A finite matrix in double precision."""
-    array = as_samples(values, name)
-    if not len(array):
-        raise InputError(f"{name} has no rows")
-    array = array.astype(np.result_type(array, float), copy=False).reshape(len(array), -1)
-    if not np.isfinite(array).all():
-        row, column = np.argwhere(~np.isfinite(array))[0]
-        raise InputError(f"{name} has NaN or infinity in row {row}, column {column}")
-    return array if array.flags.forc else np.ascontiguousarray(array)
-
-
-def _matrix(A: Any, must_be_dense: bool) -> Any:
-    if hasattr(A, "tocsr") and (np.prod(A.shape) <= DENSE or A.ndim == 1):
-        A = A.toarray()
-    if not (hasattr(A, "tocsr") or hasattr(A, "matvec")):
-        return _numbers(A, "A")
-    if must_be_dense:
-        raise InputError("powers, and noise other than Gaussian, need A as a dense array")
-    from sigsift.regression.linear.iterative import as_operator
-
-    return as_operator(A)
-
-
-def _origin(A: np.ndarray, intercept: bool) -> np.ndarray:
-    """The powers of a time stamp would lose its last digits, so they are taken about a number near it."""
-    low, high = A.real.min(axis=0), A.real.max(axis=0)
-    is_far = intercept & (high > low) & (np.abs(low) > 1e3 * (high - low))
-    step = 10 ** np.floor(np.log10(np.where(is_far, high - low, 1)))
-    return np.where(is_far, np.round((low / 2 + high / 2) / step) * step, 0)
-
-
-def _solve_dense(A: np.ndarray, y: np.ndarray, problem: Problem, noise: str, seed: int) -> _Solution:
+def _solve_dense(
+    A: np.ndarray, y: np.ndarray, problem: Problem, noise: str, seed: int, is_known: bool
+) -> _Solution:
     if noise != "gaussian" and (gains := problem.whiten.gains) is not None and not gains.all():
         kept = gains[:, 0] > 0
         A, y, problem = A[kept], y[kept], replace(problem, whiten=Whitener(gains[kept]))
     solver, unknowns = prepare(A, problem)
-    if problem.ridge:
-        y = np.pad(y, ((0, A.shape[1]), (0, 0)))
-    (z, low), residuals = solver.solve(y)
     m, n = solver.B.shape
+    (z, low), residuals = solver.solve(np.pad(y, ((0, m - len(y)), (0, 0))) if problem.ridge else y)
     is_centred = problem.intercept or bool((A[:, unknowns.anchor] == A[0, unknowns.anchor]).all())
-    find_spread: Any = partial(accuracy.proportional_spread, unknowns, solver.triangle, 1.0)
+    rank = A.shape[1] + problem.intercept if problem.ridge else n
+    found = partial(_Solution, rank=rank, is_centred=is_centred, condition=solver.condition)
+    spread = partial(accuracy.proportional_spread, unknowns, solver.triangle)
     if noise == "gaussian":
-        return _Solution(unknowns(z, low), residuals, n, solver.method, find_spread, is_centred)
+        return found(unknowns(z, low), residuals, solver.method, partial(spread, 1.0) if n == rank else None)
 
     root = solver.triangle.root()
     Q = solver.B @ (root * solver.units[:, None])
     change = norms.fit(Q, np.ascontiguousarray(residuals.T), noise).T
-    if noise == "laplace":
-        find_spread = partial(
-            accuracy.proportional_spread, unknowns, solver.triangle, accuracy.laplace_variance(m, n) ** 0.5
-        )
-    else:
+    find_spread: Any = partial(spread, accuracy.laplace_variance(m, n) ** 0.5)
+    if noise == "uniform":
         trials = min(int(SIMULATION_WORK / norms.minimax_work(m, n)), 1000)
-        find_spread = partial(accuracy.simulated_spread, Q, unknowns(root.copy()), max(trials, 100), seed)
-        find_spread = find_spread if trials >= 5 else None
-    return _Solution(
-        unknowns(z + root @ change), residuals - Q @ change, n, "interior point", find_spread, is_centred
-    )
+        simulate = partial(
+            accuracy.simulated_spread, Q, unknowns(root.copy()), max(trials, 100), seed, is_known
+        )
+        find_spread = simulate if trials >= 5 else None
+    return found(unknowns(z + root @ change), residuals - Q @ change, "interior point", find_spread)
 
 
 def _solve_iteratively(A: Any, y: np.ndarray, problem: Problem, is_complex: bool) -> _Solution:
@@ -201,25 +159,26 @@ def _solve_iteratively(A: Any, y: np.ndarray, problem: Problem, is_complex: bool
         solver.require_independent()
     unknowns, residuals = solver.solve(y)
     has_errors = A.shape[1] <= MAX_STDERR_UNKNOWNS and bool(problem.ridge or not problem.minimum_norm)
-    method = f"LSQR in {solver.n_iterations:,} steps"
-    return _Solution(
-        unknowns, residuals, len(unknowns), method, solver.spread if has_errors else None, problem.intercept
-    )
+    method, find_spread = f"LSQR in {solver.n_iterations:,} steps", solver.spread if has_errors else None
+    return _Solution(unknowns, residuals, method, find_spread, len(unknowns), problem.intercept)
 
 
-def _notes(fit: LinearFit, rank: int, is_complex: bool) -> list[str]:
+def _notes(fit: LinearFit, found: _Solution, is_complex: bool) -> list[str]:
     notes = []
-    if rank < (count := fit.unknowns.shape[-1]):
+    if found.rank < (count := fit.unknowns.shape[-1]):
         notes.append(
-            f"A has rank {rank:,} for {count:,} unknowns, so this is the shortest of many equally good fits."
-            " Its standard errors leave out the directions that the data do not show."
+            f"A has rank {found.rank:,} for {count:,} unknowns, so this is the shortest of many equally good"
+            " fits. Its standard errors leave out the directions that the data do not show."
+        )
+    if found.condition > NEARLY_DEPENDENT:
+        notes.append(
+            f"The columns are nearly dependent (condition number {found.condition:.0e}). The fit is exact for"
+            " the numbers given, but their rounding may change the coefficients."
         )
     if not fit.dof and not fit.known_std:
         notes.append("No row is left over to measure the noise with; give its level for standard errors.")
     if fit.find_spread is None:
-        notes.append(
-            "There are no standard errors: for this problem they would take far longer than the fit."
-        )
+        notes.append("There are no standard errors: here they would take far longer than the fit.")
     if fit.known_std and fit.dof and fit.noise == "gaussian":
         ratios, dof = fit.noise_std / fit.known_std, fit.dof * (1 + is_complex)
         if (is_odd := np.abs(chdtr(dof, dof * ratios**2) - 0.5) > 0.4995).any():

@@ -6,11 +6,13 @@ from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+from scipy.linalg import norm
 from scipy.special import stdtrit
 
 from sigsift import store
 from sigsift.checks import require_within
 from sigsift.errors import InputError
+from sigsift.regression.linear import inputs
 
 
 class Spread(NamedTuple):
@@ -25,14 +27,6 @@ class Interval(NamedTuple):
 
     lower: np.ndarray
     upper: np.ndarray
-
-
-def powers(A: Any, degree: int, origin: np.ndarray | None) -> Any:
-    """Each column of A - origin, then their squares, and so on."""
-    if origin is None or degree == 1:
-        return A
-    with np.errstate(over="ignore"):
-        return np.hstack([(A - origin) ** power for power in range(1, degree + 1)])
 
 
 @dataclass(eq=False, repr=False)
@@ -73,7 +67,10 @@ class LinearFit(store.Model):
         return (self.unknowns[..., 0] * 1 if self.has_intercept else np.zeros(self.coef.shape[:-1]))[()]
 
     def predict(self, A: Any) -> np.ndarray:
-        return powers(A, self.degree, self.origin) @ self.coef.T + self.intercept
+        A, count = inputs.matrix(A, self.degree > 1), len(self.terms) // self.degree
+        if A.shape[1] != count:
+            raise InputError(f"A has {A.shape[1]:,} columns, but the fit has {count:,}")
+        return inputs.powers(A, self.degree, self.origin) @ self.coef.T + self.intercept
 
     @cached_property
     def spread(self) -> Spread | None:
@@ -89,8 +86,7 @@ class LinearFit(store.Model):
     def unknowns_stderr(self) -> np.ndarray | None:
         if self.spread is None:
             return None
-        from scipy.linalg import norm  # which, unlike numpy's, does not overflow
-
+        # scipy's norm, unlike numpy's, does not overflow.
         return self._std * np.array([norm(row, check_finite=False) for row in self.spread.root])
 
     @property

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import scipy.linalg
 import scipy.sparse
-from scipy.sparse.linalg import aslinearoperator, lsqr
+from scipy.sparse.linalg import LinearOperator, lsqr
 
 from sigsift.errors import InputError
 from sigsift.regression.linear.design import Problem, exact_shift
@@ -61,7 +61,7 @@ class Iterative:
 
     def _lsqr(self, right: np.ndarray, tolerance: float) -> np.ndarray:
         n = self.A.shape[1]
-        operator = scipy.sparse.linalg.LinearOperator(
+        operator = LinearOperator(
             (len(right), n),
             lambda z: self._forward(z.reshape(-1, 1)),
             lambda rows: self._backward(rows.reshape(-1, 1)),
@@ -81,15 +81,13 @@ class Iterative:
         """Whatever part of a random x cannot be recovered from Cx lies in the null space."""
         probe = np.random.default_rng(0).standard_normal(self.A.shape[1])
         for tolerance in 1e-7, 1e-15:
-            lost = np.abs(probe - self._lsqr(self._forward(probe[:, None])[:, 0], tolerance))
-            if lost.max() < 1e-3:
+            lost = probe - self._lsqr(self._forward(probe[:, None])[:, 0], tolerance)
+            if np.abs(lost).max() < 1e-3:
                 return
-        group = np.flatnonzero(lost > 1e-3 * lost.max())
-        if self.problem.intercept:
-            is_constant = len(group) == 1 and np.any(
-                self.A @ np.eye(len(lost), 1, -group[0]) + self.shift[group]
-            )
-            group = np.r_[np.zeros(int(is_constant), int), group + 1]
+        group, null = np.flatnonzero(np.abs(lost) > 1e-3 * np.abs(lost).max()), self.scale * lost[:, None]
+        if self.problem.intercept:  # it takes part if the columns add up to a constant other than zero
+            total = np.linalg.norm(self.problem.whiten(self.A @ null + self.shift @ null))
+            group = np.r_[np.zeros(int(total > 1e-3 * np.abs(lost).max()), int), group + 1]
         raise self.problem.dependence([group])
 
     def solve(self, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -121,18 +119,3 @@ class Iterative:
             raise InputError("A is too badly conditioned for standard errors; pass a dense array") from None
         root = np.pad(root, ((0, 0), (int(self.problem.intercept), 0)))
         return Spread(self._with_intercept(root, np.eye(1, root.shape[1]) / (self.ones_norm or 1)))
-
-
-def as_operator(A: Any) -> Any:
-    """A sparse matrix as finite compressed rows in double precision; an operator as scipy's."""
-    if not scipy.sparse.issparse(A):
-        return aslinearoperator(A)
-    A = scipy.sparse.csr_array(A, dtype=complex if A.dtype.kind == "c" else float)
-    if not A.has_canonical_format:
-        A = A.copy()
-        A.sum_duplicates()
-    if not np.isfinite(A.data).all():
-        cells = A.tocoo()
-        bad = np.argmin(np.isfinite(cells.data))
-        raise InputError(f"A has NaN or infinity in row {cells.row[bad]}, column {cells.col[bad]}")
-    return A

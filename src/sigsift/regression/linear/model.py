@@ -70,7 +70,7 @@ class LinearMLE(MultiOutputMixin, RegressorMixin, TableModel):
             raise InputError("a model must be real; a complex fit cannot be saved")
         self.set_params(noise=fit.noise, fit_intercept=fit.has_intercept, degree=fit.degree)
         self.fit_, self.n_features_in_, self.target_names_ = fit, len(fit.terms) // fit.degree, targets
-        if names:
+        if names and names != self.input_names():  # mere numbers are no names
             self.feature_names_in_ = np.array(names, object)
         return self
 

@@ -54,7 +54,7 @@ def _on_central_rows(Q: np.ndarray, y: np.ndarray, size: int) -> np.ndarray:
 
     The idea is Portnoy and Koenker's. If every such sign holds, the fit is that of all the rows.
     """
-    leverage = np.sqrt(np.einsum("ij,ij->i", Q, Q)) + 1e-300
+    leverage = np.sqrt(np.einsum("ij,ij->i", Q, Q)) + 1e-6 / len(Q)  # a row may be all zeros
     sample = np.random.default_rng(0).random(len(Q)) < size * leverage / leverage.sum()
     x = _interior_point(Q[sample] / leverage[sample, None], (y / leverage)[None, sample], False)[0]
     errors = y - Q @ x
@@ -121,7 +121,7 @@ class _Newton:
         weighted = QT * np.sqrt(both if is_minimax else 4 * ratio[0] * ratio[1] / both)[:, None]
         self.matrix = weighted @ weighted.swapaxes(1, 2)
         diagonal = np.einsum("kii->ki", self.matrix)
-        diagonal += 1e-14 * diagonal.max(axis=1, keepdims=True)  # the optimum need not be unique
+        diagonal += 1e-14 * diagonal.max(axis=1, keepdims=True) + 1e-100  # the optimum need not be unique
         if is_minimax:
             cross = self._project(self.tilt) / np.sqrt(self.total)
             self.matrix -= cross[:, :, None] * cross[:, None]

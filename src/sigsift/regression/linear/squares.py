@@ -102,7 +102,10 @@ class LeastSquares:
             rank += int((np.abs(pivoted.diagonal()) > DEPENDENT).sum())
         self.basis, self.dependent = np.sort(order[:rank]), np.sort(order[rank:])
         if len(self.dependent):
-            relations = scipy.linalg.lstsq(R[:, self.basis], R[:, self.dependent], cond=1e-17)[0]
+            Q, T = scipy.linalg.qr(R[:, self.basis], mode="economic", check_finite=False)
+            relations = scipy.linalg.solve_triangular(
+                T, Q.conj().T @ R[:, self.dependent], check_finite=False
+            )
             relations[np.abs(relations) < 1e-13] = 0  # or a change of units could blow the rounding up
             scale = self._scale / self.units
             self.relations = relations * scale[self.basis, None] / scale[self.dependent]
