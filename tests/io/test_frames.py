@@ -175,6 +175,13 @@ def test_the_sides_of_an_equation_stay_in_step(file):
         read_equations(file("1,2,3\n4,5,6\n"), file("1\n2\n3\n", "y.csv"))
 
 
+def test_y_is_no_column_of_a_unless_it_is_named(file, tmp_path, monkeypatch):
+    path = file("x,w,y\n1,2,3\n4,5,7\n")
+    monkeypatch.chdir(tmp_path)
+    assert read_equations(path, "t.csv:y", "t.csv:w").names == ["x"]
+    assert read_equations("t.csv:x,w", "t.csv:y", "t.csv:w").names == ["x", "w"]
+
+
 @pytest.mark.parametrize("form", ["grey", "deep", "clear", "turned"])
 def test_a_picture_is_read_upright_from_black_to_white(form, tmp_path):
     levels, exif = np.kron([[0, 1], [0.4, 1]], np.ones((4, 4))), Image.Exif()

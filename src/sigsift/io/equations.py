@@ -72,13 +72,16 @@ def read_equations(a: str, y: str, weights: str | None = None, noise_cov: str | 
 
 
 def _inputs(table: Frame, others: list[Frame], notes: list[str]) -> Frame:
-    used = [
-        name for other in others if other.name == table.name for name in other.names if name in table.names
-    ]
+    def place(frame: Frame) -> tuple[Path, str]:
+        return frame.path.resolve(), frame.name.removeprefix(str(frame.path))
+
+    if table.is_chosen:
+        return table
+    used = {name for other in others if place(other) == place(table) for name in other.names}
     if len(used) == len(table.names):
         raise InputError(f"{table.name}: A has no columns but those of y; name y's column, as in FILE:NAME")
     table = table.drop(used)
-    if table.is_chosen or not table.has_header or not (ids := table.identifiers()) or ids == table.names:
+    if not table.has_header or not (ids := table.identifiers()) or ids == table.names:
         return table
     notes.append(f"{table.name}: column {', '.join(ids)} only names the rows, and is left out.")
     return table.drop(ids)

@@ -34,7 +34,8 @@ def summarise(
             f"{100 * level:g}% from": (bounds.lower, 6),
             "to": (bounds.upper, 6),
         }
-    lines = [f"{fit.noise.capitalize()} noise: {_CRITERIA[fit.noise]}, by {fit.method}"]
+    added = "" if first else "; no intercept was added"
+    lines = [f"{fit.noise.capitalize()} noise: {_CRITERIA[fit.noise]}, by {fit.method}{added}"]
     stds, r2 = np.atleast_1d(fit.noise_std, fit.r2)
     sides = min(len(stds), 8)
     shown = SHOWN // sides
