@@ -215,7 +215,8 @@ def test_real_flights_are_found_from_their_other_halves(data):
     halves, others = [], [*data.glob("captures/other*"), data / "captures/wifi_wpa-Induction.pcap"]
     for path in data.glob("captures/drone*"):
         with path.open("rb") as file:
-            frames = [(int(1e9 * time), frame) for time, frame in (reader := dpkt.pcap.UniversalReader(file))]
+            reader = dpkt.pcap.UniversalReader(file)
+            frames = [(int(1e9 * time), frame) for time, frame in reader]
         middle = len(frames) // 2
         halves.append([make.pcap(part, reader.datalink()) for part in (frames[:middle], frames[middle:])])
     for seen, unseen in permutations(zip(*halves, strict=True)):
