@@ -4,7 +4,6 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
 from functools import partial
 from pathlib import Path
 
@@ -17,6 +16,14 @@ from timing import fastest, heading, row
 
 from sigsift.regression import LinearMLE, estimate
 from sigsift.study import bias_variance
+
+# A child's peak memory starts at its parent's, so a small process starts each command.
+LAUNCHER = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
 
 def problem(m, n, sides=()):
@@ -109,12 +116,10 @@ def commands():
             "study mle",
             "study mle --size 100",
         ):
-            start, environment = time.perf_counter(), os.environ | {"OPENBLAS_NUM_THREADS": "1"}
-            command = [sys.executable, "-m", "sigsift", *words.split()]
-            with subprocess.Popen(command, cwd=folder, env=environment, stdout=subprocess.DEVNULL) as child:
-                _, status, usage = os.wait4(child.pid, 0)
-            assert status == 0
-            row(f"`{words}`", seconds(time.perf_counter() - start), f"{usage.ru_maxrss * 1024 / 1e9:.2f} GB")
+            command = [sys.executable, "-c", LAUNCHER, sys.executable, "-m", "sigsift", *words.split()]
+            environment = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
+            taken, peak = map(float, subprocess.check_output(command, cwd=folder, env=environment).split())
+            row(f"`{words}`", seconds(taken), f"{peak * 1024 / 1e9:.2f} GB")
 
 
 def main(parts=()):

@@ -13,7 +13,7 @@ CHOLESKY_CONDITION = 1e10  # of BᴴB; up to here its factor gives the standard 
 DEPENDENT = 2e-14  # a unit column this near the others' span differs from it only by rounding
 # Beyond each of these numbers of products, one more step is tried in double precision. The answer stands
 # if it had changed by less than this, relative to its largest value; otherwise extended precision follows.
-PLAIN_STEPS = {1 << 14: 1e-13, 1 << 22: 1e-10}
+PLAIN_STEPS = {1 << 14: 1e-12, 1 << 22: 1e-10}
 
 
 @dataclass(frozen=True, eq=False)
