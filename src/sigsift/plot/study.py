@@ -16,7 +16,8 @@ def _band(
     axes: Axes, x: Any, mean: np.ndarray, error: np.ndarray, label: str, style: str = "o-", **line: Any
 ) -> None:
     (curve,) = axes.plot(x, mean, style, label=label, markersize=4, **line)
-    axes.fill_between(x, mean - 2 * error, mean + 2 * error, color=curve.get_color(), alpha=0.2, linewidth=0)
+    lower = np.maximum(mean - 2 * error, mean / 4)  # or a logarithmic axis would have no floor
+    axes.fill_between(x, lower, mean + 2 * error, color=curve.get_color(), alpha=0.2, linewidth=0)
 
 
 def _legend(axes: Axes) -> None:

@@ -8,7 +8,10 @@ _HOMES = {
     "KernelRegression": "kernel",
     "LinearFit": "linear.fit",
     "LinearMLE": "linear.model",
+    "Regression": "regressing",
     "estimate": "linear.estimation",
+    "regress": "regressing",
+    "split_rows": "parts",
 }
 __all__ = list(_HOMES)
 
