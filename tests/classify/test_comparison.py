@@ -5,7 +5,9 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import binomtest
+from sklearn.base import clone
 
+import sigsift
 from sigsift import InputError
 from sigsift.classify import classify, leaking_columns, shared_rows
 from sigsift.cli import main
@@ -56,6 +58,13 @@ def test_the_best_is_kept_whatever_the_test_rows_and_the_threads(rng):
     other = classify(train, (1e3 * test[0][:50], test[1][50:100]), jobs=2, width=16)
     assert [score.cv_error for score in other.scores] == [score.cv_error for score in result.scores]
     assert_array_equal(other.model.decision_function(X), result.model.decision_function(X))
+
+
+def test_the_kept_model_can_be_saved_and_fitted_again(rng, tmp_path):
+    X, y = blobs(rng, [30, 30])
+    sigsift.save(classify((X, y), models="ridge", alphas=3.0).model, tmp_path / "m")
+    sigsift.save(refitted := clone(sigsift.load(tmp_path / "m")).fit(X, y), tmp_path / "m")
+    assert refitted.classifier_.alpha_ == 3
 
 
 def test_sorted_labels_with_rare_classes(rng):
@@ -141,10 +150,10 @@ def test_a_test_table_in_another_order_and_spelling(run):
     write(
         "u.csv",
         ["Colour", "kind", "x"],
-        [("blue", "NONE", 0.21), ("red", "other", 0.22), ("red", "none", "")],
+        [("blue", "NONE.", 0.21), ("red", "other", 0.22), ("red", "none", "")],
     )
     out = run("classify t.csv --target kind --test u.csv --model svm")
-    for words in "2 test rows", "50.00%", "read 'NONE' as 'none'", "test classes other", "missing values":
+    for words in "2 test rows", "50.00%", "read 'NONE.' as 'none'", "test classes other", "missing values":
         assert words in out
 
 

@@ -15,6 +15,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import sigsift
 from sigsift import InputError, drones
 from sigsift.cli import main
+from sigsift.cli.drones import show_capture
 from sigsift.drones import Capture, simulate
 from sigsift.io import read_table
 from tests import captures as make
@@ -175,6 +176,8 @@ def test_the_commands(capsys, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for name, kind, seed in ("d1", "drone", 1), ("d2", "drone", 2), ("c", "call", 1), ("f", "film", 1):
         Path(name).write_bytes(simulate(kind, 6, seed))
+    show_capture("d1", as_json=False)
+    assert "raw IP" in capsys.readouterr().out
     facts = run("drones features d1 -o f.csv --window 4 --json")
     assert facts["windows"] == facts["packets"] // 4
     table, expected = read_table("f.csv"), drones.features("d1", 4)

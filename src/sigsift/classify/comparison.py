@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 from scipy.special import betaincinv
+from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 
 from sigsift import workers
@@ -129,7 +130,7 @@ def classify(
     baseline = float(np.mean(truth != classes[counts.argmax()]))
     notes += _doubts(classes, counts, confusion, len(y_test))
     leaks = _column_leaks(rows) + _row_leaks(rows, is_test, audit.shared_rows(X, X_test), predictions[best])
-    model.adopt(scores[best].model)
+    model.set_params(classifier=clone(scores[best].model)).adopt(scores[best].model)
     sample = X[folds.tested], y[folds.tested]
     return Comparison(
         model, scores[best], scores, baseline, classes, confusion, leaks, len(y), len(y_test), notes, sample

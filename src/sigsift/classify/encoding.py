@@ -1,5 +1,6 @@
 """A classifier of tables whose columns may hold text."""
 
+import unicodedata
 from collections.abc import Sequence
 from typing import Any, Self
 
@@ -16,8 +17,8 @@ MOST_LEVELS = 200  # of a text column; rarer ones are treated like those never s
 
 def spelling(text: str) -> str:
     """What two spellings of one word share. Case is kept in short codes, such as the genotypes Aa and AA."""
-    folded = " ".join(text.split()).casefold()
-    return folded if len(folded) > 2 or folded == "no" else text.strip()
+    plain = " ".join(unicodedata.normalize("NFKC", text).removesuffix(".").split())
+    return plain.casefold() if len(plain) > 2 or plain.casefold() == "no" else plain
 
 
 class TableClassifier(ClassifierMixin, TableModel):
@@ -27,6 +28,8 @@ class TableClassifier(ClassifierMixin, TableModel):
     With `clip`, a number beyond the range seen in training counts as the end of that range, so that one
     wild value cannot outvote all the other columns.
     """
+
+    _unsaved = ("classifier",)  # `classifier_` has the same settings
 
     def __init__(
         self, classifier: Classifier | None = None, text: Sequence[int] = (), clip: bool = True
@@ -93,6 +96,7 @@ class TableClassifier(ClassifierMixin, TableModel):
         self.require_shape("range_", 2, width)
         if not isinstance(self.classifier_, Classifier) or self.classifier_.n_features_in_ != width:
             raise InputError("is damaged: its classifier does not fit its columns")
+        self.classifier = clone(self.classifier_)
 
 
 def _words(column: np.ndarray) -> np.ndarray:

@@ -132,6 +132,8 @@ def _tidy_labels(y: np.ndarray, name: str, notes: list[str]) -> np.ndarray:
         is_whole = (y % 1 == 0).all() and abs(y).max() < 2**53
         return y.astype(int) if is_whole else np.char.mod("%.15g", y)
     usual: dict[str, str] = {}
+    if None in y.tolist():
+        raise InputError(f"{name} has no label at index {y.tolist().index(None)}")
     words = [*map(str, y.tolist())]
     chosen = {word: usual.setdefault(spelling(word), word) for word, _ in Counter(words).most_common()}
     if merged := [f"{word!r} as {other!r}" for word, other in chosen.items() if word != other]:

@@ -143,6 +143,19 @@ def scan(
     common.report(as_json, facts | {"unjudged": result.unjudged, "notes": result.notes}, lines)
 
 
+def show_capture(source: str, as_json: bool) -> None:
+    """`sigsift info` on a capture."""
+    from sigsift.io.pcap import describe_capture
+
+    facts = describe_capture(source)
+    lines = [
+        f"A {facts['format']} capture of {facts['packets']:,} packets",
+        *(f"  {link}: {count:,}" for link, count in facts["links"].items()),
+        f"{facts['data_packets']:,} carry {facts['data_bytes']:,} bytes over {facts['duration']:.6g} s",
+    ]
+    common.report(as_json, facts, lines)
+
+
 def _announce(flow: Any) -> None:
     print(f"Drone: {' and '.join(flow.stations)}, after {flow.time_to_detection:.2f} s", flush=True)
 
