@@ -112,7 +112,7 @@ def captures(folder):
         row(name, f"{path.stat().st_size / 1e6:.0f}", f"{ours:.3f}", f"{theirs:.1f}", f"{theirs / ours:.0f}×")
     print()
     heading("packets", "peak of allocated memory, MB")
-    for n in 10**5, 10**6, 3 * 10**6:
+    for n in 10**5, 10**6:
         write_capture(path, n, 1, 48)
         tracemalloc.start()
         count_windows(path)
@@ -135,13 +135,13 @@ def ridge():
         (500, 54, 2),
         (10_000, 54, 2),
         (100_000, 20, 2),
-        (10_000, 500, 2),
+        (3000, 300, 2),
         (10_000, 54, 10),
         (200, 5000, 2),
     ):
         X, y = table(*shape)
         ours, theirs = Ridge(alphas, scale=False), RidgeClassifierCV(alphas)
-        a, b = fastest(partial(ours.fit, X, y), partial(theirs.fit, X, y), rounds=3)
+        a, b = fastest(partial(ours.fit, X, y), partial(theirs.fit, X, y), rounds=5)
         assert np.isclose(ours.path_.loo_mse.min(), -theirs.best_score_)
         row("{:,} × {:,}, {}".format(*shape), f"{1e3 * a:.1f}", f"{1e3 * b:.1f}", f"{b / a:.1f}×")
 
@@ -163,7 +163,8 @@ def commands(folder):
     ):
         command = [sys.executable, "-m", "sigsift", *words.split()]
         (seconds,) = fastest(
-            partial(subprocess.run, command, cwd=folder, check=True, capture_output=True), rounds=2
+            partial(subprocess.run, command, cwd=folder, check=True, capture_output=True),
+            rounds=1 if "100000" in words else 2,
         )
         row(f"`{words}`", f"{seconds:.2f}")
 

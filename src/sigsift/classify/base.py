@@ -90,7 +90,8 @@ class Classifier(ClassifierMixin, TableModel):
 
     def _scaled(self, X: np.ndarray) -> np.ndarray:
         scaled = X - self.offsets_
-        scaled *= self.gains_
+        if self.scale:
+            scaled *= self.gains_
         return scaled
 
     def _learn(self, Z: np.ndarray, codes: np.ndarray, checkpoint: Any) -> None:
