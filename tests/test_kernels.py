@@ -8,8 +8,9 @@ from numpy.testing import assert_allclose
 import sigsift
 from sigsift import InputError
 from sigsift.filters import KRLST
-from sigsift.kernels import Cauchy, Custom, Gaussian, Laplacian, Polynomial
+from sigsift.kernels import WEIGHTINGS, Cauchy, Custom, Epanechnikov, Gaussian, Laplacian, Polynomial
 from tests.reference.kernel_filters import gram
+from tests.reference.smoothing import PROFILES
 
 
 @pytest.mark.parametrize(
@@ -22,6 +23,12 @@ def test_kernels_equal_their_formulas(kernel, seed):
     a, b = (rng.standard_normal((rng.integers(1, 50), size)) * 10.0 ** (seed - 2) for _ in "ab")
     assert_allclose(kernel(a, b), gram(kernel, a, b), rtol=1e-11, atol=1e-120)
     assert_allclose(kernel.diagonal(a), gram(kernel, a, a).diagonal())
+
+
+@pytest.mark.parametrize("name", PROFILES)
+def test_the_kernels_of_regression_equal_their_formulas(name):
+    distances = np.linspace(0, 2, 81)
+    assert_allclose(WEIGHTINGS[name]([0], distances)[0], PROFILES[name](distances), atol=1e-14)
 
 
 def test_the_exponential_is_exact_to_rounding():
@@ -45,6 +52,8 @@ def test_a_custom_kernel_works_in_a_filter_but_is_never_saved(rng, tmp_path):
     ("call", "message"),
     [
         (lambda: Gaussian(0), "width"),
+        (lambda: Epanechnikov(order=4), "order"),
+        (lambda: KRLST(3, kernel=Epanechnikov()), "needs a kernel"),
         (lambda: Polynomial(1.5), "degree"),
         (lambda: Custom(lambda a, b: "text"), "cannot compile"),
         (lambda: Gaussian(1)([[1, 2]], [[1, 2, 3]]), "2 columns but b has 3"),

@@ -14,11 +14,27 @@ from sigsift.checks import as_samples, require_count, require_finite, require_wi
 from sigsift.errors import InputError
 from sigsift.store import Model
 
-__all__ = ["KERNELS", "Cauchy", "Custom", "Gaussian", "Kernel", "Laplacian", "Polynomial"]
+__all__ = [
+    "KERNELS",
+    "WEIGHTINGS",
+    "Cauchy",
+    "Cosine",
+    "Custom",
+    "Epanechnikov",
+    "Gaussian",
+    "Kernel",
+    "Laplacian",
+    "Polynomial",
+    "Triangle",
+    "Uniform",
+    "Weighting",
+]
 
 
 @dataclass(frozen=True)
-class Kernel(Model):
+class Weighting(Model):
+    """Any kernel. Kernel filters need one that is positive definite: a `Kernel`."""
+
     @property
     def spec(self) -> gram.Spec:
         """The kernel as compiled code knows it."""
@@ -49,10 +65,15 @@ def _points(values: ArrayLike, name: str) -> np.ndarray:
 
 
 @dataclass(frozen=True)
-class RadialKernel(Kernel):
+class Kernel(Weighting):
+    """A positive-definite kernel."""
+
+
+@dataclass(frozen=True)
+class Radial(Weighting):
     """A function of r / width, with k(u, u) = 1. The width is in the units of the vectors."""
 
-    width: float
+    width: float = 1.0
 
     _code: ClassVar[int]
 
@@ -63,6 +84,9 @@ class RadialKernel(Kernel):
     def spec(self) -> gram.Spec:
         return float(self._code), float(self.width) ** -2, 0.0, 0.0
 
+
+@dataclass(frozen=True)
+class RadialKernel(Radial, Kernel):
     def spread(self, rng: np.random.Generator, count: int) -> np.ndarray:
         """Each of these kernels is a mixture of Gaussians. Draw width / their widths."""
         raise NotImplementedError
@@ -99,6 +123,44 @@ class Cauchy(RadialKernel):
 
 
 @dataclass(frozen=True)
+class Uniform(Radial):
+    """1 where r ≤ width, and 0 beyond."""
+
+    _code = gram.UNIFORM
+
+
+@dataclass(frozen=True)
+class Triangle(Radial):
+    """1 - r / width, and 0 beyond the width."""
+
+    _code = gram.TRIANGLE
+
+
+@dataclass(frozen=True)
+class Cosine(Radial):
+    """cos(π·r / (2·width)), and 0 beyond the width."""
+
+    _code = gram.COSINE
+
+
+@dataclass(frozen=True)
+class Epanechnikov(Radial):
+    """(1 - r² / width²)^order, and 0 beyond the width. Orders 2 and 3 are the biweight and the triweight."""
+
+    order: int = 1
+
+    _code = gram.EPANECHNIKOV
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_count(self.order, "order", 3)
+
+    @property
+    def spec(self) -> gram.Spec:
+        return *super().spec[:3], float(self.order)
+
+
+@dataclass(frozen=True)
 class Polynomial(Kernel):
     """(a·b / width² + constant)^degree."""
 
@@ -120,7 +182,8 @@ class Polynomial(Kernel):
 class Custom(Kernel):
     """Your own positive-definite `function(a, b) -> float` of two vectors, which numba compiles.
 
-    A filter with such a kernel cannot be saved, because a model file holds no code.
+    For regression it need only be a function of the distance that is never negative.
+    A model with such a kernel cannot be saved, because a model file holds no code.
     """
 
     function: Callable[[np.ndarray, np.ndarray], float]
@@ -159,4 +222,15 @@ KERNELS: dict[str, Callable[..., Kernel]] = {
     "laplacian": Laplacian,
     "cauchy": Cauchy,
     "polynomial": Polynomial,
+}
+WEIGHTINGS: dict[str, Radial] = {  # what kernel regression knows by name
+    "gaussian": Gaussian(),
+    "cauchy": Cauchy(),
+    "picard": Laplacian(),
+    "laplacian": Laplacian(),
+    "uniform": Uniform(),
+    "triangle": Triangle(),
+    "cosine": Cosine(),
+    "epanechnikov": Epanechnikov(),
+    **{f"epanechnikov{order}": Epanechnikov(order=order) for order in (1, 2, 3)},
 }

@@ -12,49 +12,55 @@ from numba import types
 from numba.extending import intrinsic
 
 from sigsift import simd
+from sigsift.gram.lanes import exp, if_positive, minimum
 from sigsift.jit import compiled, inline, subroutine
 from sigsift.simd import Array
 
-GAUSSIAN, LAPLACIAN, CAUCHY, POLYNOMIAL, CUSTOM, FOURIER = range(6)
+GAUSSIAN, LAPLACIAN, CAUCHY, POLYNOMIAL, CUSTOM, FOURIER, UNIFORM, TRIANGLE, COSINE, EPANECHNIKOV = range(10)
 TILE = simd.VECTOR_BYTES // 8
+EDGE = 1 + 1e-12  # a point on the edge of a uniform kernel counts, however its distance was rounded
 
 Spec = tuple[float, float, float, float]  # one of the codes above, and its parameters
 
-_EXP_SERIES = tuple(1 / math.factorial(k) for k in range(12, -1, -1))
 _COS_SERIES = tuple((-1) ** k * math.tau ** (2 * k) / math.factorial(2 * k) for k in range(12, -1, -1))
-_LN2_HIGH = math.floor(math.log(2) * 2**32) / 2**32  # exact when multiplied by an exponent
-_LN2_LOW = 1.9082149292705877e-10  # the rest of ln 2
-_ROUNDER = 1.5 * 2**52  # adding it leaves the nearest whole number in the low bits
-
-
-@intrinsic
-def _exp(_: Any, vector: Any) -> Any:
-    """e^x in each lane, for x ≤ 0. Below e^-300 it stays there, clear of subnormal products."""
-
-    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        def every(value: float, kind: Any = vector.llvm) -> Any:
-            return kind([value] * TILE)
-
-        x = builder.select(builder.fcmp_ordered(">", every(-300.0), args[0]), every(-300.0), args[0])
-        shifted = vector.fuse(builder, every(_ROUNDER + 1023), x, every(1 / math.log(2)))
-        n = builder.fsub(shifted, every(_ROUNDER + 1023))
-        rest = vector.fuse(builder, vector.fuse(builder, x, n, every(-_LN2_HIGH)), n, every(-_LN2_LOW))
-        total = every(_EXP_SERIES[0])
-        for term in _EXP_SERIES[1:]:
-            total = vector.fuse(builder, every(term), total, rest)
-        bits = ir.VectorType(ir.IntType(64), TILE)
-        two_to_n = builder.shl(builder.bitcast(shifted, bits), every(52, bits))
-        return builder.fmul(total, builder.bitcast(two_to_n, vector.llvm))
-
-    return vector(vector), emit
 
 
 @inline
-def _cos_of_turns(turns: float) -> float:
-    squared, total = (turns - np.rint(turns)) ** 2, 0.0
+def _cos_series(squared_turns: Any) -> tuple[Any, Any]:
+    """cos(2π·turns) within half a turn, and its derivative by turns²."""
+    value = slope = 0.0 * squared_turns
     for term in _COS_SERIES:
-        total = total * squared + term
-    return total
+        slope = slope * squared_turns + value
+        value = value * squared_turns + term
+    return value, slope
+
+
+@inline
+def profile(spec: Spec, s: Any) -> tuple[Any, Any, Any]:
+    """A radial kernel at s = (r / width)², as height · e^-exponent, and its steepness -2 · d ln k / ds."""
+    code, zero, one = spec[0], simd.fill(0.0), simd.fill(1.0)
+    if code == GAUSSIAN:
+        return one, 0.5 * s, one
+    if code == CAUCHY:
+        height = 1.0 / (1.0 + s)
+        return height, zero, 2.0 * height
+    if code == UNIFORM:
+        return if_positive(EDGE - s, 1.0, 0.0), zero, zero
+    inside = 1.0 - s
+    if code == EPANECHNIKOV:
+        height, steepness = inside, 2.0 * spec[3] / inside
+        for _ in range(int(spec[3]) - 1):
+            height = height * inside
+    elif code == COSINE:
+        height, slope = _cos_series(minimum(s, 1.0) / 16.0)
+        inside, steepness = minimum(inside, height), -0.125 * slope / height
+    else:
+        r = math.sqrt(s)
+        if code == LAPLACIAN:
+            return one, r, if_positive(s, 1.0 / r, 0.0)
+        height = inside = 1.0 - r
+        steepness = if_positive(s, 1.0 / (r * height), 0.0)
+    return if_positive(inside, height, 0.0), zero, if_positive(inside, steepness, 0.0)
 
 
 @intrinsic
@@ -73,7 +79,7 @@ def _call(_: Any, address: Any, a: Any, stride: Any, b: Any, size: Any) -> Any:
 
 
 @inline
-def _custom(spec: Spec, a: Array, stride: int, b: Array) -> float:
+def custom(spec: Spec, a: Array, stride: int, b: Array) -> float:
     return _call((int(spec[1]) << 32) + int(spec[2]), a, stride, b, len(b))
 
 
@@ -125,18 +131,7 @@ def evaluate(spec: Spec, points: Array, count: int, u: Array, values: Array) -> 
     code, factor, out = spec[0], spec[1], values[: simd.padded(count, values)]
     if code == GAUSSIAN:  # in one loop, so that the arithmetic hides the wait for memory
         for first in range(0, count, TILE):
-            exponents = simd.add_scaled(simd.zeros(u), -0.5 * factor, _tile_distances(points, first, u))
-            simd.store(out, first, _exp(exponents))
-    elif code == LAPLACIAN:
-        squared_distances(points, count, u, out)
-        for j in range(len(out)):
-            out[j] = -math.sqrt(factor * out[j])
-        for first in range(0, count, TILE):
-            simd.store(out, first, _exp(simd.load(out, first)))
-    elif code == CAUCHY:
-        squared_distances(points, count, u, out)
-        for j in range(len(out)):
-            out[j] = 1 / (1 + factor * out[j])
+            simd.store(out, first, exp(-0.5 * factor * _tile_distances(points, first, u)))
     elif code == POLYNOMIAL:
         _products(points, count, u, out)
         for j in range(count):
@@ -144,10 +139,15 @@ def evaluate(spec: Spec, points: Array, count: int, u: Array, values: Array) -> 
     elif code == FOURIER:  # the points are frequencies in pairs, for a cosine and a sine
         _products(points, count, u, out)
         for j in range(len(out)):
-            out[j] = factor * _cos_of_turns(out[j] - 0.25 * (j & 1))
-    else:
+            turns = out[j] - 0.25 * (j & 1)
+            out[j] = factor * _cos_series((turns - np.rint(turns)) ** 2)[0]
+    elif code == CUSTOM:
         for j in range(count):
-            out[j] = _custom(spec, points[_start(j, len(u)) :], TILE, u)
+            out[j] = custom(spec, points[_start(j, len(u)) :], TILE, u)
+    else:
+        for first in range(0, count, TILE):
+            height, exponent, _ = profile(spec, factor * _tile_distances(points, first, u))
+            simd.store(out, first, exp(0.0 - exponent) if code == LAPLACIAN else height)
     simd.clear(out[count:])
 
 
@@ -155,7 +155,7 @@ def evaluate(spec: Spec, points: Array, count: int, u: Array, values: Array) -> 
 def with_itself(spec: Spec, u: Array) -> float:
     if spec[0] == POLYNOMIAL:
         return (spec[1] * simd.sum_of_squares(u) + spec[2]) ** int(spec[3])
-    return _custom(spec, u, 1, u) if spec[0] == CUSTOM else 1.0
+    return custom(spec, u, 1, u) if spec[0] == CUSTOM else 1.0
 
 
 @compiled
