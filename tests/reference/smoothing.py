@@ -23,11 +23,15 @@ def kernel_weights(X, query, h, kernel="gaussian", product=False, powers=(1,)):
     return PROFILES[kernel](sum(u**p for p in powers)).prod(axis=1)
 
 
+def design(X, query, degree):
+    terms = [c for k in range(degree + 1) for c in combinations_with_replacement(range(X.shape[1]), k)]
+    return np.column_stack([(X - query)[:, list(term)].prod(axis=1) for term in terms])
+
+
 def smoother(X, query, weights, degree):
     """The matrix that takes y to the local polynomial's coefficients: the constant, the slopes, the rest."""
-    terms = [c for k in range(degree + 1) for c in combinations_with_replacement(range(X.shape[1]), k)]
-    design = np.column_stack([(X - query)[:, list(term)].prod(axis=1) for term in terms])
-    return np.linalg.solve(design.T * weights @ design, design.T * weights)
+    rows = design(X, query, degree)
+    return np.linalg.solve(rows.T * weights @ rows, rows.T * weights)
 
 
 def hat(X, queries, h, degree=0, weights=1.0, leave_out=False, **kernel):

@@ -83,6 +83,7 @@ def _across(combine: Callable[[Any, Any, Any], Any]) -> Any:
 
 total = _across(lambda builder, a, b: builder.fadd(a, b))
 least = _across(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
+greatest = _across(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
 
 
 @intrinsic
