@@ -1,0 +1,175 @@
+"""The job behind `sigsift regress`: split a table, choose the degree, fit, and score each part."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from sklearn.metrics import r2_score
+
+from sigsift.atomic import PathLike
+from sigsift.errors import InputError
+from sigsift.io import Frame, read_table
+from sigsift.regression.kernel import KernelRegression
+from sigsift.regression.parts import DEFAULT_PARTS, split_rows
+from sigsift.regression.smoothing import columns
+from sigsift.regression.smoothing.copies import originals
+
+if TYPE_CHECKING:
+    import polars as pl
+
+MOST_TERMS = 66  # of a degree that is tried unasked: a quadratic in ten columns
+WORTH_A_DEGREE = 0.99  # a higher degree must cut the error to this share
+MOST_SCORED = 20_000  # rows of a part, where no fast transform applies
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    rows: np.ndarray  # their numbers in the table, among the rows that are used
+    truth: np.ndarray  # (scored rows, targets)
+    estimate: np.ndarray
+    weights: np.ndarray
+
+    @property
+    def r2(self) -> np.ndarray:
+        return r2_score(self.truth, self.estimate, sample_weight=self.weights, multioutput="raw_values")
+
+
+@dataclass(frozen=True, eq=False)
+class Regression:
+    model: KernelRegression
+    inputs: "pl.DataFrame"
+    outputs: "pl.DataFrame"
+    parts: dict[str, Part]  # the first is the stored one
+    degree_errors: dict[int, float]  # of those tried: the error on unseen rows, as a share of y's variance
+    n_dropped: int  # rows with a missing value
+    notes: tuple[str, ...]
+
+    @property
+    def r2(self) -> dict[str, dict[str, float]]:
+        """By part, and then by target."""
+        return {
+            name: dict(zip(self.outputs.columns, part.r2.tolist(), strict=True))
+            for name, part in self.parts.items()
+        }
+
+    @property
+    def test_r2(self) -> float | None:
+        """The targets' mean, on the part called test or else the last. None if every row is stored."""
+        unseen = dict(list(self.parts.items())[1:])
+        return float(unseen.get("test", [*unseen.values()][-1]).r2.mean()) if unseen else None
+
+
+def regress(
+    table: Frame | PathLike,
+    target: Any = -1,
+    *,
+    inputs: Any = None,
+    drop: Any = (),
+    weight: str | int | None = None,
+    parts: Mapping[str, float] = DEFAULT_PARTS,
+    degree: int | None = None,
+    seed: int = 0,
+    jobs: int | None = None,
+    **options: Any,
+) -> Regression:
+    """Kernel regression of a table's target columns on its others, or on `inputs`.
+
+    The model learns from the first of `parts` alone. A part called validation helps to choose the degree,
+    and the bandwidths if bandwidth="validation". `options` go to `KernelRegression`.
+    """
+    frame = table if isinstance(table, Frame) else read_table(table)
+    targets, weight_names = frame.choose(target), frame.choose([] if weight is None else [weight])
+    names, notes = _input_names(frame, inputs, [*targets, *weight_names], frame.choose(drop))
+    frame, options = _with_categories(frame.select([*names, *targets, *weight_names]), options)
+    frame = _weighty(frame.complete(), weight_names)
+    y, weights = _targets_and_weights(frame, targets, weight_names)
+    X, Y = frame.select(names).to_polars(), frame.select(targets).to_polars()
+    levels, are_ordered = columns.find_levels(X, names, options["categorical"], options["ordered"])
+    groups = originals(columns.encode(X, names, levels, are_ordered), y)
+    if groups is not None:
+        copies = len(y) - groups.max() - 1
+        notes.append(f"{copies:,} rows are copies of others. Each goes with its original into one part.")
+    split = split_rows(len(y), parts, seed, groups)
+    for k, (name, rows) in enumerate(split.items()):
+        if len(rows) < (2 if k else 4):
+            problem = f"{len(y)} rows leave only {len(rows)} for the part {name!r}"
+            raise InputError(f"{frame.name}: {problem}; that is too few")
+    stored = next(iter(split.values()))
+    checked = dict(list(split.items())[1:]).get("validation", stored[:0])
+    data = [X[stored], Y[stored] if len(targets) > 1 else Y[stored].to_series(), weights[stored]]
+    if str(options.get("bandwidth")).lower() == "validation" and len(checked):
+        data += [X[checked], y[checked]]
+
+    def scored(model: KernelRegression, rows: np.ndarray) -> Part:
+        some = rows
+        if len(rows) > MOST_SCORED and not model.has_transform:
+            some = np.sort(np.random.default_rng(seed).choice(rows, MOST_SCORED, replace=False))
+        return Part(rows, y[some], model.predict(X[some]).reshape(len(some), -1), weights[some])
+
+    numeric, most = sum(each is None for each in levels), min(MOST_TERMS, len(stored) / 5)
+    degrees = [0, *(k for k in (1, 2) if 1 < math.comb(numeric + k, k) <= most)]
+    errors: dict[int, float] = {}
+    best = KernelRegression()
+    for k in degrees if degree is None else [degree]:
+        model = KernelRegression(k, random_state=seed, n_jobs=jobs, **options).fit(*data)
+        error = np.atleast_1d(model.loo_mse())
+        if len(checked):
+            part = scored(model, checked)
+            unseen = np.average((part.estimate - part.truth) ** 2, 0, part.weights)
+            error = np.average([error, unseen], 0, [len(stored), len(checked)])
+        errors[k] = float(np.mean(error / model.y_scale_**2))
+        if len(errors) == 1 or errors[k] + 1e-15 < WORTH_A_DEGREE * errors[best.degree]:
+            best = model
+    results = {name: scored(best, rows) for name, rows in split.items()}
+    if any(len(part.truth) < len(part.rows) for part in results.values()):
+        notes.append(f"R² is measured on at most {MOST_SCORED:,} random rows of each part.")
+    return Regression(best, X, Y, results, errors, frame.n_dropped, (*frame.notes, *notes))
+
+
+def _targets_and_weights(
+    frame: Frame, targets: list[str], weight: list[str]
+) -> tuple[np.ndarray, np.ndarray]:
+    y = frame.select(targets).numbers()
+    for name, column in zip(targets, y.T, strict=True):
+        if column.min() == column.max():
+            raise InputError(f"{frame.name}: the target {name} has the same value in every row")
+    return y, frame.select(weight).numbers()[:, 0] if weight else np.ones(len(y))
+
+
+def _weighty(frame: Frame, weight: list[str]) -> Frame:
+    """Without the rows whose weight is 0."""
+    if not weight:
+        return frame
+    weights = frame.select(weight).numbers()[:, 0]
+    if weights.dtype.kind == "c" or (weights < 0).any() or not weights.any():
+        place = f"{frame.name}, line {frame.lines[weights.argmin()]}"
+        raise InputError(f"{place}: weights cannot be negative, nor all 0, but this is {weights.min():g}")
+    return frame.take(weights > 0)
+
+
+def _input_names(
+    frame: Frame, inputs: Any, taken: list[str], dropped: list[str]
+) -> tuple[list[str], list[str]]:
+    names = frame.drop(taken).names if inputs is None else frame.choose(inputs)
+    if both := [name for name in taken if name in names or taken.count(name) > 1]:
+        raise InputError(
+            f"{frame.name}: column {both[0]} can be only one of an input, a target and the weight"
+        )
+    names = [name for name in names if name not in dropped]
+    labels = frame.select(names).identifiers() if inputs is None else []
+    notes = [f"Column {name} only names or numbers the rows, and is not used." for name in labels]
+    if len(labels) == len(names):
+        raise InputError(" ".join([f"{frame.name}: no column is left to predict from.", *notes]))
+    return [name for name in names if name not in labels], notes
+
+
+def _with_categories(frame: Frame, options: dict[str, Any]) -> tuple[Frame, dict[str, Any]]:
+    """Name the categorical columns as the table does. One whose order is given as text is read as text."""
+    ordered = options.get("ordered")
+    orders = ordered if isinstance(ordered, Mapping) else dict.fromkeys(columns.listed(ordered))
+    orders = {name: order for key, order in orders.items() for name in frame.choose(key)}
+    frame = frame.as_text([name for name, order in orders.items() if order and isinstance(order[0], str)])
+    categorical = frame.choose(columns.listed(options.get("categorical")))
+    return frame, options | {"ordered": orders or None, "categorical": categorical or None}
