@@ -27,7 +27,7 @@ HELD_OUT = [
     "codec2/wav/all.wav",
     "asterisk/moh/reno*.g722",
 ]
-KINDS = "single talk", "double talk", "path change", "movement", "delay", "drift", "all at once"
+KINDS = "single talk", "double talk", "path change", "movement", "delay", "drift", "all at once", "delay jump"
 
 
 @cache
@@ -87,6 +87,10 @@ def call(kind, sources, seed):
         played = limit * np.tanh(far / limit) * (1 + rng.uniform(0, 0.1) * volume)
         first, second = (make_call(played, near, RATE, path, delay=delay).mic for path in paths)
         return Call(first + (second - first) * sway * 10 ** rng.uniform(-1.7, -0.7), far, near, RATE)
+    if kind == "delay jump":
+        delays = rng.permutation([delay, delay + 10 ** rng.uniform(-2.5, -0.4)])
+        first, second = (make_call(far, near, RATE, paths[0], delay=each).mic for each in delays)
+        return Call(np.where(np.arange(len(far)) < len(far) // 2, first, second), far, near, RATE)
     return made
 
 

@@ -248,6 +248,15 @@ def sum_of_squares(values: np.ndarray) -> float:
     return total
 
 
+@summation
+def power(values: np.ndarray) -> float:
+    """`sum_of_squares` in the values' own precision, which is faster."""
+    total = like(0.0, values)
+    for k in range(len(values)):
+        total += (values[k] * values[k].conjugate()).real
+    return np.float64(total)
+
+
 @inline
 def add_conjugate(target: np.ndarray, factor: Scalar, values: np.ndarray) -> None:
     """target += factor · conj(values), over the length of `values`."""

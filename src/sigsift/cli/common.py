@@ -50,7 +50,7 @@ Filter = Annotated[
         "--filter",
         metavar="NAME",
         help="rls, qr-rls, lattice, nlms, gngd, ipnlms, ap, lms, leaky, sign-error, sign-data, sign-sign,"
-        " lmf or mcc; or a kernel filter: krlst, krls, sw-krls, fb-krls,"
+        " lmf, mcc, block-lms, fxlms, fd-nlms or fd-kalman; or a kernel filter: krlst, krls, sw-krls, fb-krls,"
         " klms, qklms, knlms, kap, rff-lms or rff-rls.",
     ),
 ]
@@ -79,6 +79,8 @@ def filter_settings(step: float | None, forgetting: float | None, pairs: list[st
 
 
 def _value(text: str) -> Any:
+    if "," in text:
+        return [_value(part) for part in text.split(",")]
     for parse in int, float, lambda word: {"true": True, "false": False}[word.lower()]:
         with suppress(ValueError, KeyError):
             return parse(text)

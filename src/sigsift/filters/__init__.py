@@ -1,6 +1,10 @@
 """Adaptive filters, and the jobs that they do."""
 
 from sigsift.filters import theory
+from sigsift.filters.active import FilteredXLMS
+from sigsift.filters.block import BlockLMS
+from sigsift.filters.equalisers import ConstantModulus, DecisionDirected
+from sigsift.filters.frequency import FrequencyKalman, FrequencyNLMS
 from sigsift.filters.base import AdaptiveFilter, Result, setting
 from sigsift.filters.cancellation import Cancellation, cancel
 from sigsift.filters.catalog import FILTERS
@@ -37,6 +41,12 @@ __all__ = [
     "NLMS",
     "QKLMS",
     "RLS",
+    "BlockLMS",
+    "ConstantModulus",
+    "DecisionDirected",
+    "FilteredXLMS",
+    "FrequencyKalman",
+    "FrequencyNLMS",
     "AdaptiveFilter",
     "AffineProjection",
     "Cancellation",

@@ -150,11 +150,6 @@ class AdaptiveFilter(Model):
             return records.reshape(-1, self.n_taps).copy()
         return records.reshape(-1, self.n_taps, *self._row_shape)[:, ::-1].copy()
 
-    def _start_from(self, weights: np.ndarray, dtype: np.dtype) -> None:
-        """Begin with these weights, (n_taps, channels), in place of zeros."""
-        self._allocate(dtype, weights.shape[1:])
-        self._state[0][:] = weights[::-1].ravel()
-
     def process(self, x: ArrayLike, d: ArrayLike, record_every: int | None = None) -> Result:
         """Filter x, (n,) or (n, channels), and learn from d, (n,). The state carries on to the next call.
 

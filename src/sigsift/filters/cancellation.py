@@ -10,8 +10,9 @@ from numpy.typing import ArrayLike
 from sigsift.atomic import PathLike, check_outputs, require_suffix
 from sigsift.errors import InputError
 from sigsift.filters.base import AdaptiveFilter
+from sigsift.filters.frequency import FrequencyKalman
 from sigsift.filters.inputs import Progress, Signals, find_excerpt, line_up, pair_notes
-from sigsift.filters.plan import make_plan
+from sigsift.filters.plan import Plan, make_plan
 from sigsift.filters.preview import Preview
 from sigsift.filters.system import SystemModel, as_model
 from sigsift.io.signal import Signal, as_signal
@@ -75,7 +76,9 @@ def cancel(
         if plan.steady:
             memory = min(memory, max(plan.steady / 4, MEMORY_A_WEIGHT * size / 5))
         defaults = {"forgetting": 1 - 1 / memory, "step_size": 0.1, "sample_rate": like.rate}
-        filters.append(plan.make_filter(filter, settings, **defaults))
+        filters.append(model := plan.make_filter(filter, settings, **defaults))
+        if filter is None and isinstance(model, FrequencyKalman) and isinstance(plan, Plan):
+            plan.rehearse(model)
         notes += [note for note in plan.notes if note not in notes]
     before = after = 0.0
     preview = Preview(mixed.n_samples, span, like.rate)

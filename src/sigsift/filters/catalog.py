@@ -1,6 +1,9 @@
 """The filters by the names that commands know them under."""
 
 from sigsift.errors import InputError
+from sigsift.filters.active import FilteredXLMS
+from sigsift.filters.block import BlockLMS
+from sigsift.filters.frequency import FrequencyKalman, FrequencyNLMS
 from sigsift.filters.base import AdaptiveFilter
 from sigsift.filters.dictionary import KernelFilter
 from sigsift.filters.fourier import FourierLMS, FourierRLS
@@ -28,6 +31,10 @@ LINEAR_FILTERS: dict[str, type[AdaptiveFilter]] = {
     "rls": RLS,
     "qr-rls": InverseQRRLS,
     "lattice": LatticeRLS,
+    "block-lms": BlockLMS,
+    "fxlms": FilteredXLMS,
+    "fd-nlms": FrequencyNLMS,
+    "fd-kalman": FrequencyKalman,
 }
 KERNEL_FILTERS: dict[str, type[KernelFilter]] = {
     "klms": KLMS,

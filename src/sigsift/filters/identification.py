@@ -9,14 +9,16 @@ from numpy.typing import ArrayLike
 from sigsift.errors import InputError
 from sigsift.filters.base import AdaptiveFilter
 from sigsift.filters.dictionary import KernelFilter
+from sigsift.filters.frequency import FrequencyKalman
 from sigsift.filters.inputs import Progress, Signals, find_excerpt, line_up, pair_notes
 from sigsift.filters.plan import Plan, make_plan
+from sigsift.filters.polish import LongFit
 from sigsift.filters.system import SystemModel, as_model
 from sigsift.io.signal import Signal, as_signal, join_channels
 from sigsift.metrics import decibels, energy, nmse_db
 
 CURVE_POINTS = 500
-TRACK_COST = 2e8  # the lattice spends n_taps² operations on each record of its weights
+TRACK_COST = 2e8  # a record of a lattice's weights costs n_taps² operations; of others', memory
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,7 +90,10 @@ def identify(
     plan = make_plan(source.read(*span), excerpt, desired, n_taps, filter, settings, online=False)
     notes += plan.notes
     model = plan.make_filter(filter, settings, forgetting=1.0, sample_rate=desired.rate or source.rate)
-    if plan.steady and getattr(model, "forgetting", None) == 1:
+    # The frequency domain gives the learning curve quickly, but only comes near least squares.
+    long = model if filter is None and isinstance(model, FrequencyKalman) else None
+    exact = LongFit(plan.n_taps, source.n_channels) if long else None
+    if plan.steady and (exact or getattr(model, "forgetting", None) == 1):
         advice = f"--forgetting {1 - 8 / plan.steady:.6g} follows it"
         notes.append(f"The system changes, and these weights are its average; {advice}.")
 
@@ -103,6 +108,8 @@ def identify(
         if start == 0:
             target = plan.start_from_rest(inputs, target)
         result = model.process(inputs if source.n_channels > 1 else inputs[:, 0], target, recording)
+        if exact:
+            exact.add(inputs, target)
         bins = np.arange(start, stop) // stretch
         for total, values in zip(
             energies, (result.error, target - level, np.abs(inputs).sum(axis=1)), strict=True
@@ -112,10 +119,14 @@ def identify(
         if progress:
             progress(stop / n)
 
+    score = None
+    if long and exact:
+        long._set_weights(solution := exact.solve(long.weights.reshape(plan.n_taps, -1)))
+        score = exact.nmse_db(solution)
     if isinstance(plan, Plan) and plan.fixed and plan.fixed.rest is not None:
         # One event cannot be predicted before it is learnt.
         score = nmse_db(plan.d - model.apply(plan.x), plan.d)
-    else:
+    elif score is None:
         amounts = np.sqrt(energies[2])
         late = (np.cumsum(amounts) > 0.75 * amounts.sum()) & (amounts > 0)
         score = float(decibels(*energies[:2, late].sum(axis=1)))

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -39,22 +40,33 @@ class FixedStepFilter(AdaptiveFilter):
         super().__post_init__()
 
     @classmethod
-    def safe_step(cls, x: ArrayLike, d: ArrayLike, n_taps: int) -> float:
+    def safe_step(cls, x: ArrayLike, d: ArrayLike, n_taps: int, **settings: Any) -> float:
         """A step that is stable on these signals, with a misadjustment of about 5%.
 
-        For a matrix of regressors, pass n_taps=1.
+        For a matrix of regressors, pass n_taps=1. `settings` are those of the filter, such as `block_size`.
         """
         x, d = as_pair(x, d)
         require_finite(x, "x")
         require_finite(d, "d")
         if not x.any():
             raise InputError("the input is all zeros, so no step can be derived from it")
-        power = np.square(np.abs(x), dtype=float).reshape(len(x), -1)
+        x = cls._seen_input(x.reshape(len(x), -1), settings)
+        power = np.square(np.abs(x), dtype=float)
         energy = np.cumsum(power.sum(axis=1))
         peak = np.max(energy[n_taps:] - energy[:-n_taps], initial=energy[:n_taps][-1])
-        step = min(0.1 * len(x) / (n_taps * energy[-1]), 1 / peak)
+        step = cls._limit_step(min(0.1 * len(x) / (n_taps * energy[-1]), 1 / peak), x, n_taps, settings)
         desired = np.abs(d).astype(float) if d.any() else np.ones(1)
         return float(step * cls._step_factor(math.sqrt(power.mean()), desired))
+
+    @classmethod
+    def _seen_input(cls, x: Array, settings: dict[str, Any]) -> Array:
+        """What the update is made of, as (n, channels)."""
+        return x
+
+    @classmethod
+    def _limit_step(cls, step: float, x: Array, n_taps: int, settings: dict[str, Any]) -> float:
+        """LMS's step, or less where the updates come late."""
+        return step
 
     @staticmethod
     def _step_factor(input_rms: float, desired: Array) -> float:
@@ -65,7 +77,8 @@ class FixedStepFilter(AdaptiveFilter):
         step = self.step_size / 2
         if x.any():
             with np.errstate(all="ignore"):
-                step = min(self.safe_step(x, d, 1 if self.regressors else self.n_taps), step)
+                settings = self.parameters() | ({"n_taps": 1} if self.regressors else {})
+                step = min(self.safe_step(x, d, **settings), step)
         if not step > 0:
             return super()._advice(x, d)
         return f"the step {self.step_size:.3g} is too large for this input; {step:.3g} is a safe step", step

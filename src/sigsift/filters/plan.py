@@ -10,6 +10,7 @@ from sigsift.errors import InputError
 from sigsift.filters.base import AdaptiveFilter
 from sigsift.filters.catalog import find_filter
 from sigsift.filters.dictionary import KernelFilter
+from sigsift.filters.frequency import FrequencyKalman
 from sigsift.filters.lms import FixedStepFilter
 from sigsift.filters.nonlinear import KernelPlan, make_kernel_plan
 from sigsift.filters.normal import MAX_WEIGHTS
@@ -23,6 +24,7 @@ SHORTEST_STEADY = 900  # samples
 NOTHING_DB = -0.1  # a fit no better than this explains nothing
 SAMPLES_A_WEIGHT = 8  # the least data that makes a filter worth trying
 RLS_EFFORT = 2e11  # weights² · samples: about half a minute
+LONG = 512  # weights, above which the frequency domain is over 30 times as fast
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,21 +61,22 @@ class Plan:
         size = self.n_taps * channels
         if name is not None or "step_size" in settings:
             return self._build(name or "nlms", settings, defaults)
-        if channels == 1 and self.n_taps > 16:
-            return self._build("lattice", settings, defaults)
-        if size <= 128 or size**2 * self.n_samples <= RLS_EFFORT or "forgetting" in settings:
-            return self._build("rls", settings, defaults)
-        if self.fixed is None or len(self.fixed.weights) != self.n_taps:
-            return self._build("nlms", settings, defaults)
-        # NLMS is slow to reach least squares, so it starts there and only tracks.
-        model = self._build("nlms", settings, defaults | {"step_size": 0.01})
-        model._start_from(self.fixed.weights, np.result_type(self.x, self.d))
-        return model
+        is_costly = size > LONG or (channels > 1 and size > 128 and size**2 * self.n_samples > RLS_EFFORT)
+        if is_costly and not settings.keys() & {"forgetting", "initial_covariance"}:
+            return self._build("fd-kalman", settings, defaults)
+        return self._build("lattice" if channels == 1 and self.n_taps > 16 else "rls", settings, defaults)
+
+    def rehearse(self, model: FrequencyKalman) -> None:
+        """Start from the least-squares fit to a steady system, and as sure of it as the excerpt allows."""
+        if self.fixed and len(self.fixed.weights) == self.n_taps and self.fixed.nmse_db < NOTHING_DB and not self.steady:
+            model.process(self.x if self.x.shape[1] > 1 else self.x[:, 0], self.d)
+            model._rewind()
+            model._set_weights(self.fixed.weights)
 
     def _build(self, name: str, settings: dict[str, Any], defaults: dict[str, Any]) -> AdaptiveFilter:
         kind = find_filter(name)
         if issubclass(kind, FixedStepFilter):
-            defaults["step_size"] = kind.safe_step(self.x, self.d, self.n_taps)
+            defaults["step_size"] = kind.safe_step(self.x, self.d, self.n_taps, **settings)
         return kind.create(self.n_taps, settings, defaults)
 
 

@@ -1,0 +1,85 @@
+"""How much of the estimated echo to subtract: none until it has proved itself, and never so that it adds sound."""
+
+import math
+
+import numpy as np
+
+from sigsift.filters.kalman import Kalman
+from sigsift.filters.packs import PACK, along, blank, get, total
+from sigsift.filters.partitions import Partitions
+from sigsift.jit import inline, summation
+from sigsift.simd import Array, power
+
+STEPS = 8  # a block
+LOUDEST = 1.2  # 0.8 dB
+
+# The estimate's likeness to the microphone in standard errors, summed over blocks, and their count; whether
+# that has ever been beyond chance; and the likeness and the estimate's power in the last few blocks.
+EVIDENCE, BLOCKS, PROVED, LIKENESS, POWER = range(5)
+# The most by which any stretch up to now is too loud, and by how much the last second is not.
+DEBT, CREDIT = range(5, 7)
+LEFT = 7  # the share of the microphone's energy that the filter has lately left
+N_SLOTS = 8
+
+
+@summation
+def _sums(mic: Array, echo: Array) -> tuple[float, float, float]:
+    heard = cross = estimated = 0.0
+    for i in range(len(echo)):
+        heard += mic[i] * mic[i]
+        cross += mic[i] * echo[i]
+        estimated += np.float64(echo[i]) ** 2
+    return heard, cross, estimated
+
+
+@inline
+def judge(guard: Array, f: Partitions, s: Kalman) -> None:
+    """Weigh the output's likeness to the microphone, in each bin by how quiet the rest is. `f` has just learnt."""
+    likeness = chance = loudness = blank(s.trust)
+    for k in range(0, f.width, PACK):
+        y = get(f.found[1], k)
+        weighted = y * get(s.trust, k)
+        term = along(get(f.found[0], k) + y, weighted)
+        likeness += term
+        chance += term * term
+        loudness += along(y, weighted)
+    long, short = 0.99, 0.7
+    guard[EVIDENCE] = long * guard[EVIDENCE] + total(likeness) / math.sqrt(total(chance) + 1e-30)
+    guard[BLOCKS] = long * guard[BLOCKS] + 1
+    guard[LIKENESS] = short * guard[LIKENESS] + total(likeness)
+    guard[POWER] = short * guard[POWER] + total(loudness)
+    heard, cross, estimated = _sums(f.desired, f.times[0][f.block :])
+    guard[LEFT] += 0.1 * (min(1 + (estimated - 2 * cross) / heard, 1.0) - guard[LEFT])
+    if guard[EVIDENCE] > 4 * math.sqrt(guard[BLOCKS]) + 0.5 * guard[BLOCKS]:
+        guard[PROVED] = 1
+
+
+@inline
+def subtract(guard: Array, mic: Array, echo: Array, output: Array, credits: Array, start: int) -> None:
+    """`mic` runs further than the block. `credits` is a ring of one second, and `start` the block's first sample.
+
+    A right output is louder than the microphone wherever the echo happens to cancel the talker. So it may
+    run up a debt, but no more than silencing the samples already heard ahead would repay. Less is subtracted
+    well before that limit, or that of the last second, makes it clip.
+    """
+    fit = (guard[LIKENESS] + 5) / (guard[POWER] + 5)  # how much of the estimate the microphone holds
+    wanted = guard[PROVED] * min(max(1.3 * fit, 0.0), 1.0)
+    step, slot, ahead = len(output) // STEPS, start % len(credits), power(mic)
+    debt, credit = guard[DEBT], guard[CREDIT]
+    for first in range(0, len(output), step):
+        d, y, out = mic[first:], echo[first:][:step], output[first:]
+        heard, cross, estimated = _sums(d, y)
+        room = max(0.7 * (ahead - heard) - debt + (LOUDEST - 1) * heard, 0.0)
+        share = min(wanted, (cross + math.sqrt(cross**2 + estimated * room)) / estimated) if estimated else 0.0
+        for i in range(step):
+            credit -= credits[slot]
+            value, allowed = d[i] - share * y[i], LOUDEST * d[i] * d[i]
+            limit = min(LOUDEST * ahead - debt, max(credit, 0.0) + allowed)
+            if value * value > limit and (debt > 0 or value * value > allowed):
+                value = math.copysign(math.sqrt(max(limit, 0.0)), value)
+            out[i], credits[slot] = value, allowed - value * value
+            ahead -= d[i] * d[i]
+            credit += credits[slot]
+            debt = max(debt - credits[slot], 0.0)
+            slot = slot + 1 if slot + 1 < len(credits) else 0
+    guard[DEBT], guard[CREDIT] = min(debt, LOUDEST * power(mic[len(output) :])), credit
