@@ -9,7 +9,7 @@ from sigsift.checks import as_samples, require_finite, require_within
 from sigsift.echo import guard
 from sigsift.echo.delay import NOWHERE, Search, refine, search
 from sigsift.echo.drift import DELAY, DRIFT, LOCKED, REACH, interpolators, new_clock
-from sigsift.echo.loop import BAD_INPUT, EARLIEST, OUT_OF_REACH, run
+from sigsift.echo.loop import BAD_INPUT, EARLIEST, OUT_OF_REACH, UPSET, present_lag, run
 from sigsift.errors import InputError
 from sigsift.filters.kalman import Kalman, kalman
 from sigsift.filters.partitions import Partitions, forget_input, partitions, read_taps, write_taps
@@ -103,11 +103,9 @@ class EchoCanceller:
                 raise InputError(f"far has {channels} channels, but had {self._channels} before")
             self._allocate(channels)
         near, played = np.array(mic, float).ravel(), np.array(far, float, order="C").reshape(-1, channels)
-        output, done, replay, relearn = np.empty(len(mic)), 0, 0, 0
+        output, done = np.empty(len(mic)), 0
         while True:
-            taken, event = run(
-                near[done:], played[done:], output[done:], self._count, replay, relearn, self._sizes, self._arrays
-            )
+            taken, event = run(near[done:], played[done:], output[done:], self._count, 0, 0, self._sizes, self._arrays)
             done, self._count = done + taken, self._count + taken
             if event == NOWHERE:
                 return output.astype(np.float32) if mic.dtype.char == "f" else output
@@ -115,9 +113,34 @@ class EchoCanceller:
                 require_finite(mic, "mic")
                 require_finite(far, "far")
                 raise InputError("the samples are too large; scale them towards 1")
-            relearn = self._shift() if event == OUT_OF_REACH else self._aim(refine(self._search(), event))
-            replay = relearn + self._n_taps // self._block + 1
-            self._clock[DELAY] -= replay * self._block * 1e-6 * self.drift_ppm
+            if event == OUT_OF_REACH:
+                self._shift()
+            else:
+                self._try(event)
+
+    def _try(self, lag: int) -> None:
+        """Let a new filter learn the recent past, at this lag or near the present one, and keep the better."""
+        finder, sizes, state = self._search(), self._sizes, (self._work, self._clock, self._gauges)
+        kept = [part.copy() for part in state]
+        had_found, left, since = self._gauges[[guard.PROVED, guard.LEFT, guard.SINCE_ALARM]]
+        if lag == UPSET:
+            present = present_lag(self._clock, self._block, sizes[-1], self._lags)
+            near = np.arange(max(present - 2, 0), min(present + 3, self._lags))
+            lag = near[finder.scores[near].argmax()]
+        self._aim(refine(finder, lag))
+        self._replay(int(min(since + 2, RELEARN)) if since else RELEARN)
+        if had_found and self._gauges[guard.LEFT] >= left and np.isfinite(kept[0]).all():
+            for part, old in zip(state, kept, strict=True):
+                part[:] = old
+            self._sizes = sizes
+            finder.chance[:] *= 2  # the search has to make its case anew
+            finder.scores[:] /= 2
+        self._gauges[guard.SINCE_TRIAL] = 0
+
+    def _replay(self, relearn: int) -> None:
+        replay, nothing = relearn + self._n_taps // self._block + 1, np.zeros(0)
+        self._clock[DELAY] -= replay * self._block * 1e-6 * self.drift_ppm
+        run(nothing, nothing.reshape(0, 1), nothing, self._count, replay, relearn, self._sizes, self._arrays)
 
     def _allocate(self, channels: int) -> None:
         block, self._channels, self._work = self._block, channels, np.zeros(0, np.float32)
@@ -149,8 +172,8 @@ class EchoCanceller:
     def _search(self) -> Search:
         return search(self._search_work, self._lags, self._channels)
 
-    def _aim(self, lag: float) -> int:
-        """Start afresh, with the strongest sound early in a partition. Returns how many blocks to learn again."""
+    def _aim(self, lag: float) -> None:
+        """Start afresh, with the strongest sound early in a partition."""
         if not self._clock[LOCKED]:
             self._clock[:] = new_clock()
         earliest, start = EARLIEST + self._block // 8, round((lag - 0.15) * self._block)
@@ -158,19 +181,18 @@ class EchoCanceller:
         self._clock[DELAY] = max(start - lead * self._block, earliest)
         self._sizes = self._block, self._n_taps, self._lags, self._span, self._lookahead, lead
         self._work[:] = self._gauges[: guard.DEBT] = 0
-        self._gauges[guard.LEFT], prior = 1, self._kalman().prior
+        self._gauges[guard.LEFT], self._gauges[guard.SINCE_TRIAL], prior = 1, guard.PAUSE, self._kalman().prior
         after = np.arange(len(prior)) // self._channels - lead
         prior[:] = np.where(after < 0, RISE, DECAY) ** np.abs(after)
         prior /= prior.sum()
-        return RELEARN
 
-    def _shift(self) -> int:
+    def _shift(self) -> None:
         """Drift has carried the filter to an end of the far end's ring: move it back, and its taps the other way."""
         by, f = self._block // 8 if self._clock[DELAY] < EARLIEST else -self._block // 8, self._filter()
         taps = np.pad(read_taps(f, f.weights)[0], ((abs(by), abs(by)), (0, 0)))
         write_taps(f, taps[abs(by) + by :][: self._n_taps])
         self._clock[DELAY] += by
-        return 0
+        self._replay(0)
 
     def _expect(self, channels: int, delay: float, reach: float) -> None:
         """Start at this delay, and search only so many seconds to either side of wherever the echo is."""
@@ -183,5 +205,5 @@ class EchoCanceller:
         self._clock[DELAY] -= self._count * 1e-6 * self.drift_ppm
         self._count, finder = 0, self._search()
         forget_input(self._filter())
-        for history in *self._arrays[:4], finder.far, finder.energies, self._gauges[guard.DEBT : guard.LEFT]:
+        for history in *self._arrays[:4], finder.far, finder.energies, self._gauges[guard.DEBT :]:
             history[:] = 0

@@ -1,4 +1,4 @@
-"""How much of the estimated echo to subtract: none until it has proved itself, and never so that it adds sound."""
+"""How far to trust the estimated echo: not until it has proved itself, and never so that it adds sound."""
 
 import math
 
@@ -12,14 +12,17 @@ from sigsift.simd import Array, power
 
 STEPS = 8  # a block
 LOUDEST = 1.2  # 0.8 dB
+PATIENCE = 0.25  # a filter that leaves less of the microphone's energy than this is not questioned
+TRIALS, ALARM_BLOCKS, PAUSE = (16, 40), 64, 12  # blocks: after an alarm, that it lasts, and between trials
 
 # The estimate's likeness to the microphone in standard errors, summed over blocks, and their count; whether
 # that has ever been beyond chance; and the likeness and the estimate's power in the last few blocks.
 EVIDENCE, BLOCKS, PROVED, LIKENESS, POWER = range(5)
+# The shares of the microphone's energy that the filter has lately left, and of the path that has changed.
+LEFT, ALARM, SINCE_ALARM, SINCE_TRIAL = range(5, 9)
 # The most by which any stretch up to now is too loud, and by how much the last second is not.
-DEBT, CREDIT = range(5, 7)
-LEFT = 7  # the share of the microphone's energy that the filter has lately left
-N_SLOTS = 8
+DEBT, CREDIT = range(9, 11)
+N_SLOTS = 11
 
 
 @summation
@@ -49,9 +52,19 @@ def judge(guard: Array, f: Partitions, s: Kalman) -> None:
     guard[LIKENESS] = short * guard[LIKENESS] + total(likeness)
     guard[POWER] = short * guard[POWER] + total(loudness)
     heard, cross, estimated = _sums(f.desired, f.times[0][f.block :])
-    guard[LEFT] += 0.1 * (min(1 + (estimated - 2 * cross) / heard, 1.0) - guard[LEFT])
+    guard[LEFT] += 0.1 * (min(1 + (estimated - 2 * cross) / heard, 2.0) - guard[LEFT])
     if guard[EVIDENCE] > 4 * math.sqrt(guard[BLOCKS]) + 0.5 * guard[BLOCKS]:
         guard[PROVED] = 1
+
+
+@inline
+def is_upset(guard: Array, changed: float) -> bool:
+    """Whether it is time to try a new filter: after a large change, one can be quicker than the old one."""
+    guard[ALARM] += 0.5 * (changed - guard[ALARM])
+    guard[SINCE_TRIAL] += 1
+    if guard[SINCE_ALARM] or (guard[ALARM] > 0.3 and guard[PROVED]):
+        guard[SINCE_ALARM] = (guard[SINCE_ALARM] + 1) % ALARM_BLOCKS
+    return guard[SINCE_ALARM] == TRIALS[0] or guard[SINCE_ALARM] == TRIALS[1]
 
 
 @inline

@@ -4,17 +4,23 @@ import numpy as np
 
 from sigsift.echo.delay import NOWHERE, better_lag, hear_far, search
 from sigsift.echo.drift import DELAY, DRIFT, LOCKED, REACH, observe, resample, tick
-from sigsift.echo.guard import LEFT, PROVED, judge, subtract
+from sigsift.echo.guard import LEFT, PATIENCE, PAUSE, PROVED, SINCE_TRIAL, is_upset, judge, subtract
 from sigsift.filters.kalman import CHANGE, kalman, learn
 from sigsift.filters.partitions import estimate, finish_block, newest, partitions
 from sigsift.filters.spectra import forward
-from sigsift.jit import compiled
+from sigsift.jit import compiled, inline
 from sigsift.simd import Array, clear, copy, power
 
 PROCESS_NOISE = 1e-5
 LARGEST = 1e15  # root of a call's energy; more would overflow single precision
 EARLIEST = REACH + 2  # delay at which the resampler has its samples
-OUT_OF_REACH, BAD_INPUT = -2, -3
+OUT_OF_REACH, BAD_INPUT, UPSET = -2, -3, -4
+
+
+@inline
+def present_lag(clock: Array, block: int, lead: int, lags: int) -> int:
+    """The block in which the filter expects the strongest sound."""
+    return min(int(clock[DELAY] / block + 0.2) + lead, lags - 1)
 
 
 @compiled
@@ -31,7 +37,7 @@ def run(
     """Take the samples that follow the first `count`. Before that, filter the last `replay` blocks again,
     and learn from the last `relearn` of them.
 
-    Returns how many it took, and why it stopped: a lag to start afresh at, a code above, or NOWHERE at the end.
+    Returns how many it took, and why it stopped: a lag to try, a code above, or NOWHERE at the end.
     """
     block, n_taps, lags, span, lookahead, lead = sizes
     mic_ring, far_ring, ready, credits, work, search_work, clock, gauges, table, frequencies = arrays
@@ -65,7 +71,7 @@ def run(
         for channel in range(channels):
             resample(far_ring[channel], place, step, table, f.frames[channel][block:])
         estimate(f, first)
-        is_broken, present = not np.isfinite(power(echo)), int(clock[DELAY] / block + 0.2) + lead
+        is_broken, present = not np.isfinite(power(echo)), present_lag(clock, block, lead, lags)
         is_heard = (is_live or replay < relearn) and power(f.desired) > 0  # a muted microphone teaches nothing
         if is_heard and not is_broken and learn(f, s, first, PROCESS_NOISE):
             judge(gauges, f, s)
@@ -82,10 +88,11 @@ def run(
                 copy(f.times[channel], far_ring[channel][(start - block) % far_size :][: 2 * block])
             forward(f.times[:channels], f.spectra, f.spare)
             hear_far(finder, f.spare, number)
-            if is_broken:
-                return done, min(present, lags - 1)
-            lag = better_lag(finder, f.found, number, s.gauges[CHANGE], present, span) if is_heard else NOWHERE
-            if lag != NOWHERE and gauges[LEFT] > 0.25:
+            lag, changed = present if is_broken else NOWHERE, np.float64(s.gauges[CHANGE])
+            if is_heard and not is_broken:
+                lag = better_lag(finder, f.found, number, changed, present, span)
+                lag = UPSET if is_upset(gauges, changed) and lag == NOWHERE else lag
+            if is_broken or (lag != NOWHERE and gauges[LEFT] > PATIENCE and gauges[SINCE_TRIAL] >= PAUSE):
                 return done, lag
             if not EARLIEST <= clock[DELAY] <= far_size - mic_size:
                 return done, OUT_OF_REACH
