@@ -27,7 +27,17 @@ HELD_OUT = [
     "codec2/wav/all.wav",
     "asterisk/moh/reno*.g722",
 ]
-KINDS = "single talk", "double talk", "path change", "movement", "delay", "drift", "all at once", "delay jump", "new room"
+KINDS = (
+    "single talk",
+    "double talk",
+    "path change",
+    "movement",
+    "delay",
+    "drift",
+    "all at once",
+    "delay jump",
+    "new room",
+)
 
 
 @cache
@@ -56,7 +66,9 @@ def responses(rng):
     """Two paths through one room, between which the microphone has moved by up to half a metre."""
     size = rng.uniform([3, 3, 2.4], [7, 6, 3.2])
     absorption, order = pyroomacoustics.inverse_sabine(rng.uniform(0.15, 0.55), size)
-    space = pyroomacoustics.ShoeBox(size, fs=RATE, materials=pyroomacoustics.Material(absorption), max_order=order)
+    space = pyroomacoustics.ShoeBox(
+        size, fs=RATE, materials=pyroomacoustics.Material(absorption), max_order=order
+    )
     speaker = size * rng.uniform(0.42, 0.58, 3)
     mic = speaker + rng.uniform(-1, 1, 3) * 10 ** rng.uniform(-1, -0.2)
     moved = mic + rng.uniform(-1, 1, 3) * 10 ** rng.uniform(-1.7, -0.5)
@@ -70,19 +82,30 @@ def call(kind, sources, seed):
     far_source = rng.integers(len(sources))
     near_source = rng.choice([i for i in range(len(sources) - 1) if i != far_source])  # never the music
     hiss = rng.standard_normal((2, SECONDS * RATE))
-    far = 10 ** rng.uniform(-2, -1) * (excerpt(rng, sources[far_source]) + 10 ** rng.uniform(-4, -2.5) * hiss[0])
+    far = 10 ** rng.uniform(-2, -1) * (
+        excerpt(rng, sources[far_source]) + 10 ** rng.uniform(-4, -2.5) * hiss[0]
+    )
     paths = responses(rng)
     if kind == "new room":
         paths[1] = responses(rng)[0]
     level = 10 ** rng.uniform(-2, -1.3)
-    paths = [path * level / fftconvolve(far, path if kind == "new room" else paths[0]).std() for path in paths]
+    paths = [
+        path * level / fftconvolve(far, path if kind == "new room" else paths[0]).std() for path in paths
+    ]
     near = lfilter([0.45], [1, -0.9], hiss[1]) * level * 10 ** rng.uniform(-2.5, -1.25)
     if kind == "double talk" or (kind != "single talk" and rng.random() < 0.7):
         talks = np.arange(len(far)) > rng.choice([0, 1, 3, 5]) * RATE
         near += excerpt(rng, sources[near_source]) * talks * level * 10 ** rng.uniform(-0.5, 0.5)
     delay = rng.uniform(0.1, 0.95) if kind in ("delay", "all at once") else rng.uniform(0, 0.03)
     drift = rng.uniform(-300, 300) if kind in ("drift", "all at once") else 0
-    made = make_call(far, near, RATE, *paths[: 1 + (kind in ("path change", "all at once", "new room"))], delay=delay, drift_ppm=drift)
+    made = make_call(
+        far,
+        near,
+        RATE,
+        *paths[: 1 + (kind in ("path change", "all at once", "new room"))],
+        delay=delay,
+        drift_ppm=drift,
+    )
     if kind == "movement":  # someone sways, the volume wanders, and the loudspeaker distorts a little
         sway, volume = np.sin(np.outer(rng.uniform(0.3, 2.5, 2), np.arange(len(far)) / RATE))
         limit = far.std() * rng.uniform(8, 30)

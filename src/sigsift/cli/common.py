@@ -66,10 +66,13 @@ Settings = Annotated[
 ]
 
 
+def given(**options: Any) -> dict[str, Any]:
+    """Those that the user gave, so that the library's defaults stand once."""
+    return {name: value for name, value in options.items() if value is not None}
+
+
 def filter_settings(step: float | None, forgetting: float | None, pairs: list[str] | None) -> dict[str, Any]:
-    settings = {
-        k: value for k, value in (("step_size", step), ("forgetting", forgetting)) if value is not None
-    }
+    settings = given(step_size=step, forgetting=forgetting)
     for pair in pairs or []:
         name, _, value = (part.strip() for part in pair.partition("="))
         if name in _NOT_SETTINGS or not value:
@@ -102,9 +105,9 @@ def writing(inputs: Iterable[Path], plot: Path | None, *outputs: Path | None) ->
 def write_extras(result: Any, plot: Path | None, save: Path | None = None) -> None:
     """What --plot and --save ask for."""
     if plot:
-        from sigsift.plot import PLOTS, save_figure
+        from sigsift.plot import plot_result, save_figure
 
-        save_figure(PLOTS[type(result)](result), plot)
+        save_figure(plot_result(result), plot)
     if save:
         from sigsift import store
 

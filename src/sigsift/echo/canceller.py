@@ -95,7 +95,9 @@ class EchoCanceller:
         mic, far = as_samples(mic, "mic", convert=False), as_samples(far, "far", convert=False)
         channels = far.shape[1] if far.ndim > 1 else 1
         if mic.size != len(mic) or len(far) != len(mic) or channels > 2:
-            raise InputError(f"mic must have shape (n,) and far (n,) or (n, 2), not {mic.shape} and {far.shape}")
+            raise InputError(
+                f"mic must have shape (n,) and far (n,) or (n, 2), not {mic.shape} and {far.shape}"
+            )
         if "c" in (mic.dtype.kind, far.dtype.kind):
             raise InputError("sound is real, but these samples are complex")
         if channels != self._channels:
@@ -105,7 +107,9 @@ class EchoCanceller:
         near, played = np.array(mic, float).ravel(), np.array(far, float, order="C").reshape(-1, channels)
         output, done = np.empty(len(mic)), 0
         while True:
-            taken, event = run(near[done:], played[done:], output[done:], self._count, 0, 0, self._sizes, self._arrays)
+            taken, event = run(
+                near[done:], played[done:], output[done:], self._count, 0, 0, self._sizes, self._arrays
+            )
             done, self._count = done + taken, self._count + taken
             if event == NOWHERE:
                 return output.astype(np.float32) if mic.dtype.char == "f" else output
@@ -181,7 +185,11 @@ class EchoCanceller:
         self._clock[DELAY] = max(start - lead * self._block, earliest)
         self._sizes = self._block, self._n_taps, self._lags, self._span, self._lookahead, lead
         self._work[:] = self._gauges[: guard.DEBT] = 0
-        self._gauges[guard.LEFT], self._gauges[guard.SINCE_TRIAL], prior = 1, guard.PAUSE, self._kalman().prior
+        self._gauges[guard.LEFT], self._gauges[guard.SINCE_TRIAL], prior = (
+            1,
+            guard.PAUSE,
+            self._kalman().prior,
+        )
         after = np.arange(len(prior)) // self._channels - lead
         prior[:] = np.where(after < 0, RISE, DECAY) ** np.abs(after)
         prior /= prior.sum()

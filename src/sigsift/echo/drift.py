@@ -19,7 +19,9 @@ BREADTH = 8  # bins: in fewer, a drift cannot be told from a tone that glides al
 # The delay at which the far end is read, in samples, and its growth a sample. The lateness not yet
 # corrected, and the covariance of that and the drift. The mean of the last surprises, in standard errors.
 DELAY, DRIFT, LATE, LATE_VARIANCE, COVARIANCE, DRIFT_VARIANCE, BIAS = range(7)
-LOCKED = 7  # 1 once the drift is beyond doubt. Until then nothing is resampled, which would dull the top band.
+LOCKED = (
+    7  # 1 once the drift is beyond doubt. Until then nothing is resampled, which would dull the top band.
+)
 
 
 @functools.cache
@@ -52,7 +54,12 @@ def observe(clock: Array, f: Partitions, s: Kalman, frequencies: Array) -> None:
     for k in range(0, f.width, PACK):
         y, omega, trust = get(f.found[1], k), get(frequencies, k), get(s.trust, k)
         term, say = across(y * trust, get(f.found[0], k)) * omega, along(y * trust, y) * omega * omega
-        slope, scatter, weight, squares = slope + term, scatter + term * term, weight + say, squares + say * say
+        slope, scatter, weight, squares = (
+            slope + term,
+            scatter + term * term,
+            weight + say,
+            squares + say * say,
+        )
         absorbed += say * (get(s.explained, k) * trust)
     information = total(weight)
     if not information**2 > BREADTH * total(squares) + 1e-18:

@@ -83,7 +83,9 @@ def subtract(guard: Array, mic: Array, echo: Array, output: Array, credits: Arra
         d, y, out = mic[first:], echo[first:][:step], output[first:]
         heard, cross, estimated = _sums(d, y)
         room = max(0.7 * (ahead - heard) - debt + (LOUDEST - 1) * heard, 0.0)
-        share = min(wanted, (cross + math.sqrt(cross**2 + estimated * room)) / estimated) if estimated else 0.0
+        share = (
+            min(wanted, (cross + math.sqrt(cross**2 + estimated * room)) / estimated) if estimated else 0.0
+        )
         for i in range(step):
             credit -= credits[slot]
             value, allowed = d[i] - share * y[i], LOUDEST * d[i] * d[i]

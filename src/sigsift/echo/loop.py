@@ -67,12 +67,17 @@ def run(
         start, first = (number - 1) * block, newest(f, number)
         heard, echo = mic_ring[(start - lookahead) % mic_size :][: block + lookahead], f.times[0][block:]
         copy(f.desired, heard[:block])
-        place, step = (start - clock[DELAY] - 2 * REACH) % far_size + 2 * REACH, 1 - clock[DRIFT] * clock[LOCKED]
+        place, step = (
+            (start - clock[DELAY] - 2 * REACH) % far_size + 2 * REACH,
+            1 - clock[DRIFT] * clock[LOCKED],
+        )
         for channel in range(channels):
             resample(far_ring[channel], place, step, table, f.frames[channel][block:])
         estimate(f, first)
         is_broken, present = not np.isfinite(power(echo)), present_lag(clock, block, lead, lags)
-        is_heard = (is_live or replay < relearn) and power(f.desired) > 0  # a muted microphone teaches nothing
+        is_heard = (is_live or replay < relearn) and power(
+            f.desired
+        ) > 0  # a muted microphone teaches nothing
         if is_heard and not is_broken and learn(f, s, first, PROCESS_NOISE):
             judge(gauges, f, s)
             if gauges[PROVED]:

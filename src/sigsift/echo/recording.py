@@ -28,7 +28,9 @@ class Echo:
 
     cleaned: np.ndarray | None  # None if it went to a file
     erle_db: float  # the microphone's power over the output's, near-end talk included
-    delay: float | None  # in seconds at the start, negative if the far end was recorded late; None without echo
+    delay: (
+        float | None
+    )  # in seconds at the start, negative if the far end was recorded late; None without echo
     drift_ppm: float
     erle_curve: tuple[np.ndarray, np.ndarray]  # times in seconds, and the same ratio in dB around each
     echo_path: tuple[np.ndarray, np.ndarray]  # at the end, as `EchoCanceller.echo_path` gives it
@@ -115,10 +117,14 @@ def cancel_echo(
         drift = float(np.median(drifts[len(drifts) // 2 :]))
         delay = float(np.median(delays - 1e-6 * drift * times))
     else:
-        notes.append(f"No echo of {played.name} was found within {max_delay:g} s; is it the loudspeaker's signal?")
+        notes.append(
+            f"No echo of {played.name} was found within {max_delay:g} s; is it the loudspeaker's signal?"
+        )
     curve = (np.arange(energies.shape[1]) + 0.5) * stretch / rate, decibels(*energies)
     lags, taps = cancellers[0].echo_path()
-    return Echo(cleaned, float(decibels(*totals)), delay, drift, curve, (lags - lead / rate, taps), preview, notes)
+    return Echo(
+        cleaned, float(decibels(*totals)), delay, drift, curve, (lags - lead / rate, taps), preview, notes
+    )
 
 
 def _check(mic: Signal, far: Signal, rate: float | None) -> None:
@@ -129,4 +135,6 @@ def _check(mic: Signal, far: Signal, rate: float | None) -> None:
         if signal.is_complex:
             raise InputError(f"{signal.name}: is complex, but sound is real")
         if signal.n_channels > most:
-            raise InputError(f"{signal.name}: has {signal.n_channels} channels; choose up to {most}, as in FILE:0,1")
+            raise InputError(
+                f"{signal.name}: has {signal.n_channels} channels; choose up to {most}, as in FILE:0,1"
+            )

@@ -2,17 +2,17 @@
 
 from sigsift.filters import theory
 from sigsift.filters.active import FilteredXLMS
-from sigsift.filters.block import BlockLMS
-from sigsift.filters.equalisers import ConstantModulus, DecisionDirected
-from sigsift.filters.frequency import FrequencyKalman, FrequencyNLMS
 from sigsift.filters.base import AdaptiveFilter, Result, setting
+from sigsift.filters.block import BlockLMS
 from sigsift.filters.cancellation import Cancellation, cancel
 from sigsift.filters.catalog import FILTERS
 from sigsift.filters.dictionary import KernelFilter
 from sigsift.filters.driver import sample_rule
+from sigsift.filters.equalisers import ConstantModulus, DecisionDirected
 from sigsift.filters.forecaster import Forecaster
 from sigsift.filters.forecasting import Forecast, forecast
 from sigsift.filters.fourier import FourierLMS, FourierRLS
+from sigsift.filters.frequency import FrequencyKalman, FrequencyNLMS
 from sigsift.filters.identification import Identification, identify
 from sigsift.filters.klms import KLMS, KNLMS, QKLMS, KernelAffineProjection
 from sigsift.filters.krls import KRLS, KRLST
@@ -41,20 +41,20 @@ __all__ = [
     "NLMS",
     "QKLMS",
     "RLS",
+    "AdaptiveFilter",
+    "AffineProjection",
     "BlockLMS",
+    "Cancellation",
     "ConstantModulus",
     "DecisionDirected",
     "FilteredXLMS",
-    "FrequencyKalman",
-    "FrequencyNLMS",
-    "AdaptiveFilter",
-    "AffineProjection",
-    "Cancellation",
     "FixedBudgetKRLS",
     "Forecast",
     "Forecaster",
     "FourierLMS",
     "FourierRLS",
+    "FrequencyKalman",
+    "FrequencyNLMS",
     "Identification",
     "InverseQRRLS",
     "KernelAffineProjection",

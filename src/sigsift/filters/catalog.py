@@ -2,11 +2,11 @@
 
 from sigsift.errors import InputError
 from sigsift.filters.active import FilteredXLMS
-from sigsift.filters.block import BlockLMS
-from sigsift.filters.frequency import FrequencyKalman, FrequencyNLMS
 from sigsift.filters.base import AdaptiveFilter
+from sigsift.filters.block import BlockLMS
 from sigsift.filters.dictionary import KernelFilter
 from sigsift.filters.fourier import FourierLMS, FourierRLS
+from sigsift.filters.frequency import FrequencyKalman, FrequencyNLMS
 from sigsift.filters.klms import KLMS, KNLMS, QKLMS, KernelAffineProjection
 from sigsift.filters.krls import KRLS, KRLST
 from sigsift.filters.lattice import LatticeRLS

@@ -54,7 +54,9 @@ def blind_rule(target: Callable[..., Scalar]) -> Rule:
             if is_training or heard >= WARM_UP + chunk.size // chunk.stride:
                 # Dividing by each regressor's own energy would bias a short filter.
                 work[ENERGY] += (energy - work[ENERGY].real) / WARM_UP
-                add_conjugate(weights, scale(chunk.desired[i] - y, step / max(work[ENERGY].real, energy / 2)), u)
+                add_conjugate(
+                    weights, scale(chunk.desired[i] - y, step / max(work[ENERGY].real, energy / 2)), u
+                )
                 work[HEARD] = WARM_UP + chunk.size
             else:  # zero weights would stay zero, so start from one tap that gives the symbols' power
                 work[HEARD] = heard + 1
@@ -84,7 +86,9 @@ class Equaliser(AdaptiveFilter):
             raise InputError("an equaliser has no guard, which needs a desired signal")
         if isinstance(self.constellation, str):
             if (points := CONSTELLATIONS.get(self.constellation.lower())) is None:
-                raise InputError(f"constellation must be one of {', '.join(CONSTELLATIONS)}, or a list of points")
+                raise InputError(
+                    f"constellation must be one of {', '.join(CONSTELLATIONS)}, or a list of points"
+                )
             self._points = points / np.sqrt(np.mean(np.abs(points) ** 2))
         else:
             points = as_samples(self.constellation, "constellation")

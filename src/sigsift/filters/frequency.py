@@ -57,7 +57,9 @@ def block_rule(update: Callable[..., None]) -> Rule:
             done += count
             if filled + count == block:
                 update(f, work, newest(f, number), level_at(chunk, done - 1), settings)
-                for group in range(len(f.neglect)):  # the driver's weights are idle, but it checks them for NaN
+                for group in range(
+                    len(f.neglect)
+                ):  # the driver's weights are idle, but it checks them for NaN
                     weights[0] += 0 * f.neglect[group]
                 finish_block(f)
 

@@ -23,7 +23,10 @@ GAIN_MEMORY, TREND_MEMORY, LIKENESS_MEMORY = 0.999, 0.97, 0.6
 DOUBT = 4.0  # the first uncertainty, over the squared gain from the input to d
 RENEWAL = 2e-6  # the share of it that comes back in each block, so that an empty partition can wake
 SLACK = 50.0  # times its power: how much further a weight's uncertainty may grow
-NOISE, FLOOR = 3.5, 1e-3  # the weight of the error's power, and of the mean over all bins, in each bin's noise
+NOISE, FLOOR = (
+    3.5,
+    1e-3,
+)  # the weight of the error's power, and of the mean over all bins, in each bin's noise
 CERTAINTY = 0.4  # the share of a block's information that is new
 STEERING = 0.045  # the uncertainty's growth a block, for each standard error of agreement among updates
 CHANCE, ALARM = 1.5, 5.0  # the likeness that noise reaches, and the weight of any beyond it
@@ -55,7 +58,9 @@ def kalman(work: Array, start: int, rows: int, width: int) -> Kalman:
     prior, at = reals(work, at, (rows,))
     agreement, at = reals(work, at, (rows,))
     gauges, at = reals(work, at, (4,))
-    return Kalman(uncertainty, trend, explained, trust, likeness, prior, agreement, gauges, (at + 63) // 64 * 64)
+    return Kalman(
+        uncertainty, trend, explained, trust, likeness, prior, agreement, gauges, (at + 63) // 64 * 64
+    )
 
 
 @subroutine
@@ -70,7 +75,9 @@ def learn(f: Partitions, s: Kalman, first: int, process_noise: float) -> bool:
         weight = math.hypot(math.sqrt(GAIN_MEMORY) * s.gauges[WEIGHT], heard)
         share, s.gauges[WEIGHT] = (heard / weight) ** 2, weight
         s.gauges[GAIN] = (1 - share) * last_gain + share * loudness / heard
-        s.gauges[OUTPUT_GAIN] = (1 - share) * s.gauges[OUTPUT_GAIN] + share * power(f.times[0][f.block :]) / heard
+        s.gauges[OUTPUT_GAIN] = (1 - share) * s.gauges[OUTPUT_GAIN] + share * power(
+            f.times[0][f.block :]
+        ) / heard
         if s.gauges[OUTPUT_GAIN] > 2 * s.gauges[GAIN]:  # it has learnt noise from a nearly silent input
             _forget(f, s)
             last_gain = 0.0
@@ -147,7 +154,11 @@ def _compare(f: Partitions, s: Kalman) -> tuple[float, float]:
         say = loudness / (loudness + 0.03)  # bins that the output leaves empty have none
         excess += say * (along(likeness, likeness) / variance - CHANCE)
         signal += say * loudness * loudness / variance
-        crosses, errors, outputs = crosses + along(e, y * trust), errors + along(e, e * trust), outputs + output
+        crosses, errors, outputs = (
+            crosses + along(e, y * trust),
+            errors + along(e, e * trust),
+            outputs + output,
+        )
     # An error that is mostly a multiple of the output means that someone has turned a knob.
     multiple = total(crosses) / (total(outputs) + 1e-30)
     belief = min(max(3 * (multiple * total(crosses) / (total(errors) + 1e-30) - 0.4), 0.0), 1.0)

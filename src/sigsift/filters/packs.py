@@ -43,7 +43,9 @@ def _addresses(context: Any, builder: Any, kind: Any, row: Any, k: Any) -> list[
     array, pack = context.make_array(kind)(context, builder, row), _pack_of(kind)
     step = builder.extract_value(array.shape, 1) if kind.ndim == 2 else k.type(PACK // 2)
     offsets = [k, builder.add(k, step)][: pack.parts]
-    return [builder.bitcast(builder.gep(array.data, [offset]), pack.vector.as_pointer()) for offset in offsets]
+    return [
+        builder.bitcast(builder.gep(array.data, [offset]), pack.vector.as_pointer()) for offset in offsets
+    ]
 
 
 def _reorder(builder: Any, kind: Any, vectors: list[Any], order: list[int]) -> list[Any]:
@@ -58,7 +60,9 @@ def get(_: Any, row: Any, k: Any) -> Any:
     pack = _pack_of(row)
 
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        loaded = [builder.load(at, align=4, typ=pack.vector) for at in _addresses(context, builder, row, *args)]
+        loaded = [
+            builder.load(at, align=4, typ=pack.vector) for at in _addresses(context, builder, row, *args)
+        ]
         return cgutils.pack_array(builder, _reorder(builder, row, loaded, _SPLIT))
 
     return pack(row, types.intp), emit

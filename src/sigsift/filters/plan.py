@@ -68,7 +68,12 @@ class Plan:
 
     def rehearse(self, model: FrequencyKalman) -> None:
         """Start from the least-squares fit to a steady system, and as sure of it as the excerpt allows."""
-        if self.fixed and len(self.fixed.weights) == self.n_taps and self.fixed.nmse_db < NOTHING_DB and not self.steady:
+        if (
+            self.fixed
+            and len(self.fixed.weights) == self.n_taps
+            and self.fixed.nmse_db < NOTHING_DB
+            and not self.steady
+        ):
             model.process(self.x if self.x.shape[1] > 1 else self.x[:, 0], self.d)
             model._rewind()
             model._set_weights(self.fixed.weights)

@@ -30,7 +30,9 @@ class LongFit:
         if self._count <= weights.size or not self._energy:
             return None
         left = max(self._energy - np.sum(weights * self._sums[-1]).real, 1e-14 * self._energy)
-        return float(decibels(left * (self._count + weights.size) / (self._count - weights.size), self._energy))
+        return float(
+            decibels(left * (self._count + weights.size) / (self._count - weights.size), self._energy)
+        )
 
     def solve(self, guess: np.ndarray) -> np.ndarray:
         """The weights, (n_taps, channels), by conjugate gradients from a guess."""

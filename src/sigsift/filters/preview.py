@@ -16,6 +16,11 @@ class Preview:
         self.low, self.high = np.zeros((2, 2, -(-n_samples // self.stride)))
         self.excerpt = np.zeros((2, span[1] - span[0]), complex)
 
+    def outline(self, row: int) -> tuple[np.ndarray, np.ndarray]:
+        """A zigzag through the ranges: times, in seconds if the rate is known, and values."""
+        times = np.arange(self.low.shape[1]).repeat(2) * self.stride / (self.rate or 1)
+        return times, np.column_stack([self.low[row], self.high[row]]).ravel()
+
     def add(self, start: int, *blocks: np.ndarray) -> None:
         edges = np.arange(0, len(blocks[0]), self.stride)
         bins = slice(start // self.stride, start // self.stride + len(edges))

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, overload, type_callable
+from numba.extending import lower_builtin, overload, type_callable
 from numba.np import arrayobj, numpy_support
 from numpy.typing import DTypeLike
 

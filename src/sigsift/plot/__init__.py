@@ -1,28 +1,34 @@
 """Figures of results. Each function returns a matplotlib Figure and touches no global state."""
 
-from collections.abc import Callable
+import re
 
 from matplotlib.figure import Figure
 
-from sigsift.filters import Cancellation, Forecast, Identification, Prediction
+from sigsift.plot.classify import plot_comparison
+from sigsift.plot.drones import plot_scan, plot_training
+from sigsift.plot.echo import plot_echo
 from sigsift.plot.figures import FIGURE_SUFFIXES, save_figure
 from sigsift.plot.filters import plot_cancellation, plot_identification, plot_learning_curves, plot_prediction
 from sigsift.plot.forecast import plot_forecast
-
-PLOTS: dict[type, Callable[..., Figure]] = {
-    Identification: plot_identification,
-    Cancellation: plot_cancellation,
-    Forecast: plot_forecast,
-    Prediction: plot_prediction,
-}
+from sigsift.plot.linear import plot_linear_fit
 
 __all__ = [
     "FIGURE_SUFFIXES",
-    "PLOTS",
     "plot_cancellation",
+    "plot_comparison",
+    "plot_echo",
     "plot_forecast",
     "plot_identification",
     "plot_learning_curves",
+    "plot_linear_fit",
     "plot_prediction",
+    "plot_result",
+    "plot_scan",
+    "plot_training",
     "save_figure",
 ]
+
+
+def plot_result(result: object) -> Figure:
+    """The figure of any job's result, from the function that is named after its class."""
+    return globals()["plot" + re.sub("(?=[A-Z])", "_", type(result).__name__).lower()](result)

@@ -1,14 +1,19 @@
 """Figures of identification and cancelling."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
+from typing import TYPE_CHECKING
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from sigsift.filters import Cancellation, Identification, Prediction, Preview
 from sigsift.plot.figures import AFTER, BEFORE, new_figure
+
+if TYPE_CHECKING:
+    from sigsift.filters import Cancellation, Identification, Prediction, Preview
 
 MOST_TRACKS = 20
 DETAIL = 1500  # samples in a close-up
@@ -80,11 +85,9 @@ def plot_prediction(result: Prediction) -> Figure:
 def _compare(preview: Preview, before: str, after: str) -> Figure:
     figure, axes = new_figure([[before, before], [after, after], ["detail", "spectra"]], 8)
     unit, label = preview.rate or 1, "time (s)" if preview.rate else "sample"
-    times = np.arange(preview.low.shape[1]).repeat(2) * preview.stride / unit
     is_complex = bool(preview.excerpt.imag.any())
     for row, (name, color) in enumerate([(before, BEFORE), (after, AFTER)]):
-        zigzag = np.column_stack([preview.low[row], preview.high[row]]).ravel()
-        axes[name].plot(times, zigzag, color=color, linewidth=0.7)
+        axes[name].plot(*preview.outline(row), color=color, linewidth=0.7)
         axes[name].set(title=name + " (real part)" * is_complex, xlabel=label)
         samples = preview.excerpt[row]
         shown = np.arange(len(samples))[-min(DETAIL, len(samples) // 4 + 1) :]

@@ -1,14 +1,18 @@
 """The figure of a forecast."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from sigsift.filters import Forecast
 from sigsift.plot.figures import AFTER, BEFORE, new_figure
 
+if TYPE_CHECKING:
+    from sigsift.filters import Forecast
 
-def plot_forecast(result: Forecast) -> Figure:
+
+def plot_forecast(result: "Forecast") -> Figure:
     """The end of the series with its future, the test errors beside the baselines', and the coverage."""
     figure, axes = new_figure([["series"] * 3, ["mse", "steps", "coverage"]], 7)
     n, steps = len(result.scored), np.arange(1, len(result.future) + 1)
