@@ -1,6 +1,6 @@
 """Seeded calls made of real speech and music from Debian, in rooms that pyroomacoustics simulates.
 
-The canceller's constants were chosen on the tuning calls. The held-out ones share no talker or room with them.
+The canceller's constants were chosen on the tuning calls. The others share no talker or room with them.
 """
 
 import subprocess

@@ -1,6 +1,6 @@
 """The echo canceller and the frequency-domain filters beside speexdsp (Debian's libspeexdsp-dev).
 
-`echo.py --tuning` scores the calls that the constants were chosen on. Public recordings come from SIGSIFT_DATA.
+`echo.py --tuning` scores the calls that the constants were chosen on. Recordings come from SIGSIFT_DATA.
 """
 
 import ctypes
@@ -58,7 +58,7 @@ def stream(mic, far):
 
 
 def scores(call, start=0.0):
-    """True ERLE of speexdsp, which is scored against signals through its own input filter, and of both of ours."""
+    """True ERLE of speexdsp, against signals through its own input filter, and of our stream and file."""
     gain = 0.9 / max(np.abs(call.mic).max(), np.abs(call.far).max(), 0.9)
     mic, far, near = gain * call.mic, gain * call.far, gain * call.near
     filtered = Call(speex(mic, 0 * far), far, speex(near, 0 * far), RATE)
@@ -93,9 +93,9 @@ def second_halves(pairs):
 
 
 def late(call, seconds):
-    """The same call with its far end earlier, so that the microphone's signal stays as it is."""
+    """The same call, of which the microphone hears everything later."""
     pad = round(seconds * RATE)
-    return Call(call.mic, np.pad(call.far[pad:], (0, pad)), call.near, RATE)
+    return Call(np.pad(call.mic, (pad, 0)), np.pad(call.far, (0, pad)), np.pad(call.near, (pad, 0)), RATE)
 
 
 def speed(call):

@@ -1,3 +1,4 @@
+import inspect
 import os
 from pathlib import Path
 
@@ -22,5 +23,7 @@ def data():
 def pytest_collection_modifyitems(items):
     """Keep each filter's tests on one worker, so that it is compiled once."""
     for item in items:
-        if kind := getattr(item, "callspec", None) and item.callspec.params.get("kind"):
+        default = inspect.signature(getattr(item, "function", len)).parameters.get("kind")
+        given = item.callspec.params if hasattr(item, "callspec") else {}
+        if isinstance(kind := given.get("kind", default and default.default), type):
             item.add_marker(pytest.mark.xdist_group(kind.__name__))

@@ -61,5 +61,11 @@ def power_db(signal, reference):
     return 10 * np.log10((np.sum(np.abs(signal) ** 2.0) + 1e-300) / np.sum(np.abs(reference) ** 2.0))
 
 
+def loudest_db(error, d, window=500):
+    """The most by which any window of the error is louder than the same window of d."""
+    sums = [np.convolve(np.abs(signal) ** 2.0, np.ones(window), "valid") for signal in (error, d)]
+    return 10 * np.log10(np.max(sums[0] / sums[1]))
+
+
 def tolerance(dtype):
     return 2e-3 if np.finfo(dtype).bits == 32 else 1e-8

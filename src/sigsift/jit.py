@@ -6,16 +6,17 @@ import hashlib
 import re
 from collections.abc import Callable
 from pathlib import Path
-from types import FunctionType
+from types import FunctionType, SimpleNamespace
 from typing import Any, TypeVar
 
 import numba
+from numba.core import codegen, compiler
 from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Full fastmath would delete the checks for NaN.
-OPTIONS: dict[str, Any] = {"fastmath": {"contract"}, "error_model": "numpy"}
+OPTIONS: dict[str, Any] = {"fastmath": {"contract"}, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 def inline(function: Function) -> Function:
@@ -39,7 +40,33 @@ def subroutine(function: Function) -> Function:
     return _part(function)
 
 
+class _PartLibrary(codegen.JITCodeLibrary):
+    """Numba would optimise each part and make machine code of it, and again inside each of its callers.
+
+    A part never runs on its own, so it stays as LLVM's input. That nearly halves the time to compile.
+    """
+
+    codegen = SimpleNamespace(set_env=lambda *_: None)
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+    def get_pointer_to_function(self, name: str) -> int:
+        self._ensure_finalized()
+        return 0
+
+
+class _PartCompiler(compiler.Compiler):
+    def __init__(self, typing: Any, target: Any, library: Any, *rest: Any) -> None:
+        super().__init__(typing, target, _PartLibrary(target.codegen(), "part"), *rest)
+
+
 def _part(function: Function, **options: Any) -> Function:
+    if function.__module__.startswith("sigsift."):  # others may print, which needs what is skipped
+        options["pipeline_class"] = _PartCompiler
     return register_jitable(_nrt=False, **OPTIONS | options)(function)
 
 

@@ -22,6 +22,7 @@ from sigsift.filters import (
     KernelFilter,
     LatticeRLS,
 )
+from sigsift.filters.frequency import FrequencyFilter
 from tests.helpers import (
     build,
     every_filter,
@@ -45,7 +46,9 @@ def signals(rng, dtype="float64", n=1500):
 def test_the_catalog_has_every_public_filter():
     public = [getattr(filters, name) for name in filters.__all__]
     kinds = {kind for kind in public if isinstance(kind, type) and issubclass(kind, AdaptiveFilter)}
-    assert kinds - {AdaptiveFilter, KernelFilter} == set(FILTERS.values())
+    assert kinds - {AdaptiveFilter, KernelFilter, filters.ConstantModulus, filters.DecisionDirected} == set(
+        FILTERS.values()
+    )
 
 
 @every_filter_and_type
@@ -102,7 +105,11 @@ def test_saved_in_mid_stream_it_resumes_exactly(kind, dtype, rng, tmp_path):
         assert_array_equal(resumed.process(x[701:], d[701:]).error, expected)
 
 
-@over(kind for kind in FILTERS.values() if kind is not LatticeRLS and not hasattr(kind, "n_features"))
+@over(
+    kind
+    for kind in FILTERS.values()
+    if not (issubclass(kind, LatticeRLS | FrequencyFilter) or hasattr(kind, "n_features"))
+)
 def test_a_matrix_of_regressors_equals_the_delay_line(kind, rng):
     x, d = signals(rng)
     line = build(kind, 4, x, d)

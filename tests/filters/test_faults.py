@@ -16,6 +16,7 @@ from tests.helpers import (
     every_type,
     least_squares,
     linear,
+    loudest_db,
     noise,
     normalised,
     over,
@@ -24,12 +25,6 @@ from tests.helpers import (
 )
 
 TAPS = [0.5, -0.3, 0.1]
-
-
-def loudest_db(error, d, window=500):
-    """The most by which any window of the error is louder than the same window of d."""
-    sums = [np.convolve(np.abs(signal) ** 2.0, np.ones(window), "valid") for signal in (error, d)]
-    return 10 * np.log10(np.max(sums[0] / sums[1]))
 
 
 def reach(kind):

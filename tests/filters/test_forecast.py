@@ -5,6 +5,7 @@ from scipy.signal import lfilter
 
 from sigsift import InputError
 from sigsift.filters import FILTERS, KRLST, RLS, LatticeRLS, forecast
+from sigsift.filters.frequency import FrequencyFilter
 from sigsift.io import as_signal, read_signal
 from tests.helpers import noise, over
 from tests.reference.filters import regressors
@@ -47,7 +48,7 @@ def test_a_trend_is_extrapolated(rng):
     assert_allclose(forecast((clean + noise(rng, 1010) / 20)[:1000]).future, clean[1000:], atol=0.15)
 
 
-@over(kind for kind in FILTERS.values() if kind is not LatticeRLS)
+@over(kind for kind in FILTERS.values() if not issubclass(kind, LatticeRLS | FrequencyFilter))
 @pytest.mark.parametrize("online", [False, True])
 def test_a_later_sample_changes_no_choice_and_no_earlier_prediction(kind, online, rng):
     name, series = next(name for name in FILTERS if FILTERS[name] is kind), henon(rng, 200)

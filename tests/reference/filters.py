@@ -3,6 +3,9 @@
 from collections import deque
 
 import numpy as np
+from scipy.signal import lfilter
+
+from tests.reference import frequency_filters
 
 
 def regressors(x, n_taps):
@@ -14,6 +17,10 @@ def regressors(x, n_taps):
 
 def run(model, x, d):
     """The errors and final weights that a filter with these parameters should give."""
+    if hasattr(frequency_filters, type(model).__name__):
+        return frequency_filters.run(model, x, d)
+    if hasattr(model, "secondary_path"):
+        return filtered_x(model, x, d)
     rows = regressors(x, model.n_taps)
     update = globals()[type(model).__name__](model, rows.shape[1])
     w, errors = np.zeros(rows.shape[1], rows.dtype), []
@@ -116,3 +123,24 @@ def RLS(f, size):
 
 
 InverseQRRLS = LatticeRLS = RLS
+
+
+def BlockLMS(f, size):
+    terms = []
+
+    def update(w, u, e, d):
+        terms.append(e * u.conj())
+        return f.step_size * np.sum(terms[-f.block_size :], axis=0) * (len(terms) % f.block_size == 0)
+
+    return update
+
+
+def filtered_x(f, x, d):
+    rows = regressors(x, f.n_taps)
+    filtered = lfilter(f.path_estimate or f.secondary_path, 1, rows, axis=0)
+    w, played, errors = np.zeros(rows.shape[1], rows.dtype), deque(maxlen=len(f.secondary_path)), []
+    for u, seen, desired in zip(rows, filtered, d, strict=True):
+        played.appendleft(w @ u)
+        errors.append(desired - np.dot(played, f.secondary_path[: len(played)]))
+        w = w + f.step_size * errors[-1] * seen.conj()
+    return np.array(errors), w.reshape(f.n_taps, *x.shape[1:])

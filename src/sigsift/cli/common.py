@@ -50,8 +50,8 @@ Filter = Annotated[
         "--filter",
         metavar="NAME",
         help="rls, qr-rls, lattice, nlms, gngd, ipnlms, ap, lms, leaky, sign-error, sign-data, sign-sign,"
-        " lmf, mcc, block-lms, fxlms, fd-nlms or fd-kalman; or a kernel filter: krlst, krls, sw-krls, fb-krls,"
-        " klms, qklms, knlms, kap, rff-lms or rff-rls.",
+        " lmf, mcc, block-lms, fxlms, fd-nlms or fd-kalman;"
+        " or a kernel filter: krlst, krls, sw-krls, fb-krls, klms, qklms, knlms, kap, rff-lms or rff-rls.",
     ),
 ]
 Step = Annotated[

@@ -18,7 +18,7 @@ from sigsift.filters.spectra import new_state
 TAIL, MAX_DELAY = 0.28, 1.0  # seconds
 BLOCKS, BLOCK_SECONDS = (128, 192, 256, 384, 512, 768, 1024, 1536), 0.016  # sizes that the FFT is quick at
 LEAD = 2  # partitions before the one with the strongest sound, for a weaker one that comes first
-RISE, DECAY = 0.15, 0.6  # the energy expected a partition before, and a partition after, over that one's
+RISE, DECAY = 0.08, 0.6  # the energy expected a partition before, and a partition after, over that one's
 RELEARN = 64  # blocks that are learnt again once the delay is found
 
 
@@ -52,6 +52,8 @@ class EchoCanceller:
     def reset(self) -> None:
         """Forget everything, including the number of far channels."""
         self._count = self._channels = 0
+        self._form: tuple = ()
+        self._sizes: tuple[int, ...] = ()
 
     @property
     def sample_rate(self) -> float:
@@ -64,7 +66,7 @@ class EchoCanceller:
 
     @property
     def drift_ppm(self) -> float:
-        """By how much the microphone's clock is the faster, so that the delay grows. 0 until that is certain."""
+        """How much faster the microphone's clock is, which makes the delay grow. 0 until it is certain."""
         return 1e6 * float(self._clock[DRIFT]) if self._channels and self._clock[LOCKED] else 0.0
 
     @property
@@ -80,7 +82,7 @@ class EchoCanceller:
         return bool(self._channels and self._gauges[guard.PROVED])
 
     def echo_path(self) -> tuple[np.ndarray, np.ndarray]:
-        """The response that has been learnt: the delay of each tap in seconds, and the taps, (taps, channels)."""
+        """The response learnt: the delay of each tap in seconds, and the taps, (taps, channels)."""
         if not self._channels:
             return np.zeros(0), np.zeros((0, 1))
         delays = np.arange(self._n_taps) + self._clock[DELAY] - self._lookahead
@@ -92,6 +94,34 @@ class EchoCanceller:
         The output is float32 if the microphone is, else float64, and in the microphone's units.
         After an exception the canceller is as it was before the call.
         """
+        if not (
+            type(mic) is type(far) is np.ndarray
+            and (mic.dtype, far.dtype, mic.shape, far.shape) == self._form
+        ):
+            mic, far = self._admit(mic, far)
+        assert isinstance(mic, np.ndarray) and isinstance(far, np.ndarray)
+        near, played, output, done = (
+            mic.astype(float).ravel(),
+            far.astype(float).ravel(),
+            np.empty(len(mic)),
+            0,
+        )
+        while True:
+            reached, event = run(near, played, output, done, self._count, 0, 0, self._sizes, self._arrays)
+            done, self._count = reached, self._count + reached - done
+            if event == NOWHERE:
+                return output.astype(np.float32) if mic.dtype.char == "f" else output
+            if event == BAD_INPUT:
+                require_finite(mic, "mic")
+                require_finite(far, "far")
+                raise InputError("the samples are too large; scale them towards 1")
+            if event == OUT_OF_REACH:
+                self._shift()
+            else:
+                self._try(event)
+
+    def _admit(self, mic: ArrayLike, far: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+        """Check frames of a new form. That takes as long as cancelling them, so the form is remembered."""
         mic, far = as_samples(mic, "mic", convert=False), as_samples(far, "far", convert=False)
         channels = far.shape[1] if far.ndim > 1 else 1
         if mic.size != len(mic) or len(far) != len(mic) or channels > 2:
@@ -104,26 +134,11 @@ class EchoCanceller:
             if self._count:
                 raise InputError(f"far has {channels} channels, but had {self._channels} before")
             self._allocate(channels)
-        near, played = np.array(mic, float).ravel(), np.array(far, float, order="C").reshape(-1, channels)
-        output, done = np.empty(len(mic)), 0
-        while True:
-            taken, event = run(
-                near[done:], played[done:], output[done:], self._count, 0, 0, self._sizes, self._arrays
-            )
-            done, self._count = done + taken, self._count + taken
-            if event == NOWHERE:
-                return output.astype(np.float32) if mic.dtype.char == "f" else output
-            if event == BAD_INPUT:
-                require_finite(mic, "mic")
-                require_finite(far, "far")
-                raise InputError("the samples are too large; scale them towards 1")
-            if event == OUT_OF_REACH:
-                self._shift()
-            else:
-                self._try(event)
+        self._form = mic.dtype, far.dtype, mic.shape, far.shape
+        return mic, far
 
     def _try(self, lag: int) -> None:
-        """Let a new filter learn the recent past, at this lag or near the present one, and keep the better."""
+        """Let a new filter learn the recent past, at this lag or near the present one. Keep the better."""
         finder, sizes, state = self._search(), self._sizes, (self._work, self._clock, self._gauges)
         kept = [part.copy() for part in state]
         had_found, left, since = self._gauges[[guard.PROVED, guard.LEFT, guard.SINCE_ALARM]]
@@ -144,7 +159,7 @@ class EchoCanceller:
     def _replay(self, relearn: int) -> None:
         replay, nothing = relearn + self._n_taps // self._block + 1, np.zeros(0)
         self._clock[DELAY] -= replay * self._block * 1e-6 * self.drift_ppm
-        run(nothing, nothing.reshape(0, 1), nothing, self._count, replay, relearn, self._sizes, self._arrays)
+        run(nothing, nothing, nothing, 0, self._count, replay, relearn, self._sizes, self._arrays)
 
     def _allocate(self, channels: int) -> None:
         block, self._channels, self._work = self._block, channels, np.zeros(0, np.float32)
@@ -195,7 +210,7 @@ class EchoCanceller:
         prior /= prior.sum()
 
     def _shift(self) -> None:
-        """Drift has carried the filter to an end of the far end's ring: move it back, and its taps the other way."""
+        """Drift has carried the filter to an end of the ring: move it back, and its taps the other way."""
         by, f = self._block // 8 if self._clock[DELAY] < EARLIEST else -self._block // 8, self._filter()
         taps = np.pad(read_taps(f, f.weights)[0], ((abs(by), abs(by)), (0, 0)))
         write_taps(f, taps[abs(by) + by :][: self._n_taps])

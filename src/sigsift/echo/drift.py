@@ -1,4 +1,4 @@
-"""Clock drift: a Kalman filter of how late the echo is against its estimate, and the resampler that it drives."""
+"""Clock drift: a Kalman filter of how late the echo is against its estimate, and a resampler."""
 
 import functools
 import math

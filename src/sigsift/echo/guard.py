@@ -37,23 +37,22 @@ def _sums(mic: Array, echo: Array) -> tuple[float, float, float]:
 
 @inline
 def judge(guard: Array, f: Partitions, s: Kalman) -> None:
-    """Weigh the output's likeness to the microphone, in each bin by how quiet the rest is. `f` has just learnt."""
-    likeness = chance = loudness = blank(s.trust)
-    for k in range(0, f.width, PACK):
-        y = get(f.found[1], k)
-        weighted = y * get(s.trust, k)
-        term = along(get(f.found[0], k) + y, weighted)
-        likeness += term
-        chance += term * term
-        loudness += along(y, weighted)
-    long, short = 0.99, 0.7
-    guard[EVIDENCE] = long * guard[EVIDENCE] + total(likeness) / math.sqrt(total(chance) + 1e-30)
-    guard[BLOCKS] = long * guard[BLOCKS] + 1
-    guard[LIKENESS] = short * guard[LIKENESS] + total(likeness)
-    guard[POWER] = short * guard[POWER] + total(loudness)
+    """After `learn`: weigh the output's likeness to the microphone, in each bin by how quiet the rest is."""
     heard, cross, estimated = _sums(f.desired, f.times[0][f.block :])
+    likeness = loudness = votes = squares = blank(s.trust)
+    for k in range(0, f.width, PACK):
+        y, trust = get(f.found[1], k), get(s.trust, k)
+        d = get(f.found[0], k) + y
+        likeness, loudness = likeness + along(d, y * trust), loudness + along(y, y * trust)
+        # The trust is highest where the two happen to agree, so it would see an echo in any noise.
+        vote = along(d, y) / (along(d, d) + along(y, y) + (1e-3 * (heard + estimated) + 1e-30))
+        votes, squares = votes + vote, squares + vote * vote
+    guard[EVIDENCE] = 0.99 * guard[EVIDENCE] + total(votes) / math.sqrt(total(squares) + 1e-30)
+    guard[BLOCKS] = 0.99 * guard[BLOCKS] + 1
+    guard[LIKENESS] = 0.7 * guard[LIKENESS] + total(likeness)
+    guard[POWER] = 0.7 * guard[POWER] + total(loudness)
     guard[LEFT] += 0.1 * (min(1 + (estimated - 2 * cross) / heard, 2.0) - guard[LEFT])
-    if guard[EVIDENCE] > 4 * math.sqrt(guard[BLOCKS]) + 0.5 * guard[BLOCKS]:
+    if guard[EVIDENCE] > 6 * math.sqrt(guard[BLOCKS]) + 0.5 * guard[BLOCKS]:
         guard[PROVED] = 1
 
 
@@ -69,7 +68,7 @@ def is_upset(guard: Array, changed: float) -> bool:
 
 @inline
 def subtract(guard: Array, mic: Array, echo: Array, output: Array, credits: Array, start: int) -> None:
-    """`mic` runs further than the block. `credits` is a ring of one second, and `start` the block's first sample.
+    """`mic` runs on past the block, which begins at sample `start`. `credits` is a ring of one second.
 
     A right output is louder than the microphone wherever the echo happens to cancel the talker. So it may
     run up a debt, but no more than silencing the samples already heard ahead would repay. Less is subtracted
@@ -78,11 +77,11 @@ def subtract(guard: Array, mic: Array, echo: Array, output: Array, credits: Arra
     fit = (guard[LIKENESS] + 5) / (guard[POWER] + 5)  # how much of the estimate the microphone holds
     wanted = guard[PROVED] * min(max(1.3 * fit, 0.0), 1.0)
     step, slot, ahead = len(output) // STEPS, start % len(credits), power(mic)
-    debt, credit = guard[DEBT], guard[CREDIT]
+    debt, credit, rounding = guard[DEBT], guard[CREDIT], 1e-13 * ahead
     for first in range(0, len(output), step):
         d, y, out = mic[first:], echo[first:][:step], output[first:]
         heard, cross, estimated = _sums(d, y)
-        room = max(0.7 * (ahead - heard) - debt + (LOUDEST - 1) * heard, 0.0)
+        room = min(max(0.7 * (ahead - heard) - debt + (LOUDEST - 1) * heard, 0.0), 100 * heard)
         share = (
             min(wanted, (cross + math.sqrt(cross**2 + estimated * room)) / estimated) if estimated else 0.0
         )
@@ -93,7 +92,7 @@ def subtract(guard: Array, mic: Array, echo: Array, output: Array, credits: Arra
             if value * value > limit and (debt > 0 or value * value > allowed):
                 value = math.copysign(math.sqrt(max(limit, 0.0)), value)
             out[i], credits[slot] = value, allowed - value * value
-            ahead -= d[i] * d[i]
+            ahead = ahead - d[i] * d[i] if ahead - d[i] * d[i] > rounding else 0.0
             credit += credits[slot]
             debt = max(debt - credits[slot], 0.0)
             slot = slot + 1 if slot + 1 < len(credits) else 0

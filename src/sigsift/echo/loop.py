@@ -1,4 +1,4 @@
-"""The canceller's compiled loop. Both signals lie in rings that are written twice, so any stretch is contiguous."""
+"""The canceller's compiled loop. The signals lie in rings, written twice so that any stretch is whole."""
 
 import numpy as np
 
@@ -28,23 +28,24 @@ def run(
     mic: Array,
     far: Array,
     output: Array,
+    done: int,
     count: int,
     replay: int,
     relearn: int,
     sizes: tuple[int, ...],
     arrays: tuple[Array, ...],
 ) -> tuple[int, int]:
-    """Take the samples that follow the first `count`. Before that, filter the last `replay` blocks again,
-    and learn from the last `relearn` of them.
+    """Take the samples from `done` on, which follow `count` earlier ones. Before that, filter the last
+    `replay` blocks again, and learn from the last `relearn` of them. `far` has its channels interleaved.
 
-    Returns how many it took, and why it stopped: a lag to try, a code above, or NOWHERE at the end.
+    Returns how far it got, and why it stopped: a lag to try, a code above, or NOWHERE at the end.
     """
     block, n_taps, lags, span, lookahead, lead = sizes
     mic_ring, far_ring, ready, credits, work, search_work, clock, gauges, table, frequencies = arrays
     channels, mic_size, far_size = len(far_ring), len(mic_ring) // 2, far_ring.shape[1] // 2
     f, finder = partitions(work, n_taps, block, channels), search(search_work, lags, channels)
-    s, done = kalman(work, f.end, len(f.weights), f.width), 0
-    if not power(mic) + power(far.ravel()) <= LARGEST**2:
+    s = kalman(work, f.end, len(f.weights), f.width)
+    if not done and not power(mic) + power(far) <= LARGEST**2:
         return 0, BAD_INPUT
     while replay or done < len(mic):
         is_live = not replay
@@ -58,7 +59,7 @@ def run(
             for channel in range(channels):
                 ring = far_ring[channel][far_at:]
                 for i in range(n):
-                    ring[i] = ring[np.uintp(far_size + i)] = far[np.uintp(done + i), np.uintp(channel)]
+                    ring[i] = ring[np.uintp(far_size + i)] = far[np.uintp((done + i) * channels + channel)]
             done, count = done + n, count + n
             if count % block:
                 break

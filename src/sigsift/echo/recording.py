@@ -48,7 +48,7 @@ def cancel_echo(
     output: PathLike | None = None,
     progress: Progress | None = None,
 ) -> Echo:
-    """Remove the echo of `far` from `mic`. Each is an array or an opened file; the result is aligned with `mic`.
+    """Remove the echo of `far` from `mic`, each an array or an opened file. The result lines up with `mic`.
 
     It learns the first seconds of echo beforehand, so that they are cancelled too.
     sample_rate: of arrays, in Hz.
@@ -88,6 +88,8 @@ def cancel_echo(
             if not (left := left - canceller._has_found):
                 break
         canceller._rewind()
+        if left == REHEARSAL:  # it has learnt only noise, which it would recognise the second time
+            canceller._expect(played.n_channels, lead / rate, max_delay)
         feed(channel, *read(-lead, late))
 
     stretch = max(round(CURVE_SECONDS * rate), -(-heard.n_samples // CURVE_POINTS))

@@ -28,7 +28,9 @@ def babble(rng: np.random.Generator, n: int, rate: int) -> np.ndarray:
         length = round(rng.uniform(0.08, 0.3) * rate)
         source = rng.standard_normal(length)
         if rng.random() < 0.75:
-            cycles = np.cumsum(pitch * np.linspace(*rng.uniform(0.8, 1.25, 2), length)) / rate
+            cycles = (
+                np.cumsum(pitch * np.linspace(rng.uniform(0.8, 1.25), rng.uniform(0.8, 1.25), length)) / rate
+            )
             source = lfilter([1], [1, -0.9], np.diff(cycles // 1, prepend=0) + 0.01 * source)
         for low, high in (300, 850), (900, 2200), (2300, 3400):
             pole = np.exp(2 * np.pi * (1j * rng.uniform(low, high) - 120) / rate)

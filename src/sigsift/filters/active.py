@@ -1,4 +1,4 @@
-"""Active noise control, in which the filter's output reaches the error microphone through a path of its own."""
+"""Active noise control: the filter's output reaches the error microphone through a path of its own."""
 
 import math
 from collections.abc import Sequence

@@ -69,4 +69,4 @@ class BlockLMS(FixedStepFilter):
         span = min(n_taps + block, len(x))
         padded = np.pad(x, ((0, span + -len(x) % span), (0, 0))).reshape(-1, span, x.shape[1])
         spectra = np.fft.fft(np.concatenate([padded[:-1], padded[1:]], axis=1), axis=1)
-        return min(step, 1 / np.square(np.abs(spectra), dtype=float).sum(axis=2).max())
+        return np.clip(1 / np.square(np.abs(spectra), dtype=float).sum(axis=2).max(), step / block, step)

@@ -1,4 +1,4 @@
-"""Equalisers that learn without a desired signal, from what the transmitter's symbols are known to be like."""
+"""Equalisers that learn without a desired signal, from what is known of the transmitter's symbols."""
 
 import math
 from collections.abc import Callable

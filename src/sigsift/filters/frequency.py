@@ -1,4 +1,4 @@
-"""Long filters that work in the frequency domain. They add no latency: a part of a block is filtered at once."""
+"""Long filters in the frequency domain. They add no latency: a part of a block is filtered at once."""
 
 import math
 from collections.abc import Callable
@@ -14,7 +14,6 @@ from sigsift.filters.kalman import Kalman, kalman, learn
 from sigsift.filters.levels import Chunk, Level, level_at
 from sigsift.filters.packs import PACK, along, blank, get, put, times_conjugate, total
 from sigsift.filters.partitions import (
-    GROUP,
     Partitions,
     blur,
     estimate,
@@ -57,10 +56,8 @@ def block_rule(update: Callable[..., None]) -> Rule:
             done += count
             if filled + count == block:
                 update(f, work, newest(f, number), level_at(chunk, done - 1), settings)
-                for group in range(
-                    len(f.neglect)
-                ):  # the driver's weights are idle, but it checks them for NaN
-                    weights[0] += 0 * f.neglect[group]
+                for change in f.neglect:  # the driver's weights are idle, but it checks them for NaN
+                    weights[0] += 0 * change
                 finish_block(f)
 
     return each_block
@@ -107,6 +104,8 @@ class FrequencyFilter(AdaptiveFilter):
         return self._state[2][: self._record_width()]
 
     def _arrange(self, records: Array) -> Array:
+        if not records.size:
+            return np.zeros((0, self.n_taps, *self._row_shape), self._dtype)
         taps = read_taps(self._partitions(self._state[2]), records.view(records.real.dtype))
         return taps.reshape(-1, self.n_taps, *self._row_shape).astype(self._dtype)
 
@@ -165,13 +164,13 @@ class FrequencyNLMS(FrequencyFilter):
                 change = times_conjugate(get(error, k), get(inputs, k))
                 put(weights, k, get(weights, k) + change)
                 changes += along(change, change)
-            f.neglect[row // GROUP] += total(changes)
+            f.neglect[row] += total(changes)
 
 
 @dataclass(eq=False)
 class FrequencyKalman(FrequencyFilter):
-    """A Kalman filter for each frequency and partition. It needs no step: it is quick at the start and after a
-    change, and holds still while something else is loud in d.
+    """A Kalman filter for each frequency and partition. It needs no step: it is quick at the start and
+    after a change, and holds still while something else is loud in d.
 
     process_noise: the share of each weight's power by which it is taken to wander in a block.
     decay_db: by how much the response is first expected to fall from its first tap to its last.

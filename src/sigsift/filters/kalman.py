@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sigsift.filters.packs import PACK, along, blank, get, greater, lesser, put, times_conjugate, total
-from sigsift.filters.partitions import GROUP, Partitions, blur, find_error, ring_row
+from sigsift.filters.partitions import Partitions, blur, find_error, ring_row
 from sigsift.filters.spectra import reals
 from sigsift.jit import inline, subroutine
 from sigsift.simd import Array, clear, power
@@ -80,7 +80,7 @@ def learn(f: Partitions, s: Kalman, first: int, process_noise: float) -> bool:
         ) / heard
         if s.gauges[OUTPUT_GAIN] > 2 * s.gauges[GAIN]:  # it has learnt noise from a nearly silent input
             _forget(f, s)
-            last_gain = 0.0
+            last_gain = np.float64(0)
     find_error(f, 2)
     s.gauges[CHANGE] = 0
     if is_heard:
@@ -104,7 +104,7 @@ def _forget(f: Partitions, s: Kalman) -> None:
 
 @inline
 def _predict(f: Partitions, s: Kalman, first: int, last_gain: float) -> None:
-    """When the gain proves larger than thought, so does the uncertainty, as far as it is still the first one."""
+    """When the gain proves larger, so does the uncertainty, as far as it is still the first one."""
     gain = np.float64(s.gauges[GAIN])
     rise = max(gain - last_gain, 0.0)
     growth, renewal = (rise / last_gain, RENEWAL) if last_gain > 0 else (0.0, 1.0)
@@ -139,7 +139,7 @@ def _weigh(f: Partitions, s: Kalman) -> None:
 
 @inline
 def _compare(f: Partitions, s: Kalman) -> tuple[float, float]:
-    """From the error's likeness to the output: the share of the system that has changed, and its new volume."""
+    """From the error's likeness to the output: the share of the system that changed, and its new volume."""
     sums, variances, powers = s.likeness[:2], s.likeness[2], s.likeness[3]
     excess = signal = crosses = errors = outputs = blank(s.trust)
     for k in range(0, f.width, PACK):
@@ -161,7 +161,8 @@ def _compare(f: Partitions, s: Kalman) -> tuple[float, float]:
         )
     # An error that is mostly a multiple of the output means that someone has turned a knob.
     multiple = total(crosses) / (total(outputs) + 1e-30)
-    belief = min(max(3 * (multiple * total(crosses) / (total(errors) + 1e-30) - 0.4), 0.0), 1.0)
+    share = multiple * total(crosses) / (total(errors) + 1e-30) - 0.4 - 4 / f.bins  # few bins agree by chance
+    belief = min(max(3 * share, 0.0), 1.0) if abs(multiple) < 30 else 0.0
     changed = min(ALARM * max(total(excess), 0.0) / (total(signal) + 1e-30), 1.0)
     return changed, 1 + belief * min(max(multiple, -2.0), 1.0)
 
@@ -185,4 +186,4 @@ def _update(f: Partitions, s: Kalman, first: int, wander: float, volume: float) 
             put(uncertainty, k, factor * left * p + wander * along(w, w))
             changes, votes, squares = changes + along(change, change), votes + vote, squares + vote * vote
         s.agreement[row] = total(votes) / math.sqrt(total(squares) + 1e-3)
-        f.neglect[row // GROUP] += total(changes)
+        f.neglect[row] += total(changes)

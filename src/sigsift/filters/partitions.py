@@ -9,12 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from sigsift.filters.packs import PACK, get, put
-from sigsift.filters.spectra import complexes, forward, inverse, n_bins, reals, samples
+from sigsift.filters.spectra import complexes, forward, move, n_bins, reals, samples, to_spectra, to_times
 from sigsift.jit import inline, subroutine
 from sigsift.simd import Array, clear, copy, like, power, scale
 
 GROUP = 4  # rows that are constrained together: the FFT takes four in about the time of two
-ROTA = 5  # each block constrains one group in so many
+ROTA = 7  # each block constrains at least one row in so many
 TAPER = 32  # a block's error fades in and out over one part in so many
 
 
@@ -32,7 +32,8 @@ class Partitions(NamedTuple):
     frames: Array  # (channels, 2 · block): the last block of input, then the present one
     desired: Array  # the present block
     energies: Array  # of the newer half of each frame in the ring
-    neglect: Array  # the squared changes since each group was constrained
+    neglect: Array  # the squared changes since each row was constrained
+    chosen: Array  # (GROUP,): scratch for row numbers
     end: int  # bytes of the state that all these take
 
 
@@ -49,14 +50,15 @@ def partitions(work: Array, n_taps: int, block: int, channels: int) -> Partition
     frames, at = samples(work, at, (channels, 2 * block))
     desired, at = samples(work, at, (block,))
     energies, at = reals(work, at, (rows,))
-    neglect, at = reals(work, at, ((rows + GROUP - 1) // GROUP,))
-    arrays = weights, inputs, found, spare, spectra, times, frames, desired, energies, neglect
+    neglect, at = reals(work, at, (rows,))
+    chosen, at = reals(work, at, (GROUP,))
+    arrays = weights, inputs, found, spare, spectra, times, frames, desired, energies, neglect, chosen
     return Partitions(*((n_taps, block, bins, width) + arrays + ((at + 63) // 64 * 64,)))  # noqa: RUF005
 
 
 @inline
 def newest(f: Partitions, number: int) -> int:
-    """Where the ring starts in block `number`: row r of the weights meets its row `ring_row(f, newest, r)`."""
+    """Where the ring starts in block `number`. Row r of the weights meets its `ring_row(f, newest, r)`."""
     return -number * len(f.frames) % len(f.inputs)
 
 
@@ -78,7 +80,8 @@ def estimate(f: Partitions, first: int) -> None:
         x, w = f.inputs[ring_row(f, first, row)], f.weights[row]
         for k in range(0, f.width, PACK):
             put(y, k, get(y, k) + get(x, k) * get(w, k))
-    inverse(f.spare[:1], f.spectra, f.times)
+    move(f.spectra[0], y)
+    to_times(f.spectra, f.times[:1])
 
 
 @subroutine
@@ -103,22 +106,27 @@ def find_error(f: Partitions, n_spectra: int) -> None:
 
 @subroutine
 def finish_block(f: Partitions) -> None:
-    """Zero the taps past each partition's end, which would wrap round, in the groups that most need it.
+    """Zero the taps past a partition's end, which wrap round, and make room for the next block.
 
-    Doing so everywhere in each block would take most of the time, to gain about 0.1 dB.
+    Doing so everywhere would take most of the time, to gain about 0.1 dB. The first partition's would reach
+    into the future, so they always go. The other rows are dealt into hands, and each hand's neediest goes.
     """
-    for _ in range((len(f.neglect) + ROTA - 1) // ROTA):
-        worst = 0
-        for group in range(len(f.neglect)):
-            worst = group if f.neglect[group] > f.neglect[worst] else worst
-        if not f.neglect[worst]:
-            break
-        f.neglect[worst], rows = 0, f.weights[worst * GROUP :][:GROUP]
-        inverse(rows, f.spectra, f.times)
-        for row in range(len(rows)):
-            first_tap = (worst * GROUP + row) // len(f.frames) * f.block
-            clear(f.times[row][min(f.block, f.n_taps - first_tap) :])
-        forward(f.times[: len(rows)], f.spectra, rows)
+    rows, channels = len(f.weights), len(f.frames)
+    turns = min((channels + (rows - channels + ROTA - 1) // ROTA + GROUP - 1) // GROUP * GROUP, rows)
+    for start in range(0, turns, GROUP):
+        times = f.times[: turns - start]
+        for i in range(len(times)):
+            neediest = start + i
+            for row in range(neediest, rows if neediest >= channels else 0, max(turns - channels, 1)):
+                neediest = row if f.neglect[row] > f.neglect[neediest] else neediest
+            f.chosen[i], f.neglect[neediest] = neediest, 0
+            move(f.spectra[i], f.weights[neediest])
+        to_times(f.spectra, times)
+        for i in range(len(times)):
+            clear(times[i][min(f.block, f.n_taps - int(f.chosen[i]) // channels * f.block) :])
+        to_spectra(times, f.spectra)
+        for i in range(len(times)):
+            move(f.weights[int(f.chosen[i])], f.spectra[i])
     for channel in range(len(f.frames)):
         copy(f.frames[channel], f.frames[channel][f.block :])
         clear(f.frames[channel][f.block :])

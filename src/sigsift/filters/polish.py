@@ -11,7 +11,7 @@ MOST_STEPS = 300
 class LongFit:
     """The normal equations of a filter that starts from rest. Their matrix is never built.
 
-    It is the Toeplitz matrix of the input's autocorrelation, less the regressors that run past the signal's end.
+    It is the Toeplitz matrix of the input's autocorrelation, less the regressors past the signal's end.
     """
 
     def __init__(self, n_taps: int, channels: int) -> None:
@@ -26,7 +26,7 @@ class LongFit:
         self._past, self._count, self._energy = line[len(x) :], self._count + len(d), self._energy + energy(d)
 
     def nmse_db(self, weights: np.ndarray) -> float | None:
-        """Akaike's estimate of the solution's error on new samples, if there are more samples than weights."""
+        """Akaike's estimate of the solution's error on new samples, given more samples than weights."""
         if self._count <= weights.size or not self._energy:
             return None
         left = max(self._energy - np.sum(weights * self._sums[-1]).real, 1e-14 * self._energy)
@@ -51,7 +51,7 @@ class LongFit:
         toeplitz, tail = spectrum(lags), forward(self._past)
         powers = 2 * np.diagonal(lags[0]).real
         ridge = np.where(powers, 1e-11 * powers, 1)  # for inputs that are tones, or copies of each other
-        # The triangular window makes a spectrum that is positive, and whose inverse nearly inverts the matrix.
+        # The triangular window makes a positive spectrum, whose inverse nearly inverts the matrix.
         smooth = spectrum(lags * (1 - np.arange(n_taps) / n_taps)[:, None, None])
         whitener = np.linalg.inv(smooth + np.diag(100 * ridge))
 

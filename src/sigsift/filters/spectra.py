@@ -96,20 +96,25 @@ def _compiled_transform(source, target, is_forward):  # type: ignore[no-untyped-
 
 
 @subroutine
-def forward(times: Array, scratch: Array, spectra: Array) -> None:
-    """Transform the rows of `times` into `spectra`, (rows, 2, bins): real parts, then imaginary ones.
-
-    Those vectorise better than complex numbers, of which `scratch` holds as many rows or more.
-    """
-    _transform(times, scratch[: len(times), : n_bins(times.shape[1] // 2, times)], True)
-    for row in range(len(times)):
-        for k in range(0, scratch.shape[1], PACK):
-            put(spectra[row], k, get(scratch[row], k))
+def move(target: Array, source: Array) -> None:
+    """Copy a spectrum between its forms: complex numbers, and (2, width) parts, which vectorise better."""
+    for k in range(0, source.shape[-1], PACK):
+        put(target, k, get(source, k))
 
 
 @subroutine
-def inverse(spectra: Array, scratch: Array, times: Array) -> None:
-    for row in range(len(spectra)):
-        for k in range(0, scratch.shape[1], PACK):
-            put(scratch[row], k, get(spectra[row], k))
-    _transform(scratch[: len(spectra), : n_bins(times.shape[1] // 2, times)], times[: len(spectra)], False)
+def to_spectra(times: Array, scratch: Array) -> None:
+    _transform(times, scratch[: len(times), : n_bins(times.shape[1] // 2, times)], True)
+
+
+@subroutine
+def to_times(scratch: Array, times: Array) -> None:
+    _transform(scratch[: len(times), : n_bins(times.shape[1] // 2, times)], times, False)
+
+
+@subroutine
+def forward(times: Array, scratch: Array, spectra: Array) -> None:
+    """Transform the rows of `times` into `spectra`, (rows, 2, width), by way of complex `scratch`."""
+    to_spectra(times, scratch)
+    for row in range(len(times)):
+        move(spectra[row], scratch[row])

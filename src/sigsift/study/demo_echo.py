@@ -16,8 +16,8 @@ def echo(rng: np.random.Generator) -> Section:
     assert result.cleaned is not None and result.delay is not None
     return Section(
         "Cancel an acoustic echo",
-        "Simulated speech comes back from a room 300 ms late, into a microphone whose clock runs 120 ppm fast."
-        " After seven seconds someone in the room talks over it. cancel_echo() is told none of this.",
+        "Simulated speech comes back from a room 300 ms late, into a microphone whose clock runs"
+        " 120 ppm fast. After seven seconds someone talks over it. cancel_echo() is told none of this.",
         {
             "delay found (ms)": 1000 * result.delay,
             "drift found (ppm)": result.drift_ppm,
