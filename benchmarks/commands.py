@@ -23,6 +23,9 @@ RUNS = {
     "an hour of audio, 24 taps": "cancel hour.wav:1 hour.wav:0 -o o.wav",
     "an hour of audio, NLMS of 256 taps": "cancel hour.wav:1 hour.wav:0 -o o.wav --filter nlms --taps 256",
     "an hour of audio, the 500 taps": "predict m hour.wav:0 -o o.wav",
+    "a minute of audio, 20,000 taps": "identify minute.wav:0 minute.wav:1 --taps 20000",
+    "a minute of audio": "echo minute.wav:1 minute.wav:0 -o o.wav",
+    "an hour of audio": "echo hour.wav:1 hour.wav:0 -o o.wav",
     "the MAT file, with `krlst`": "identify small.mat:x small.mat:d --filter krlst",
     "5,000 samples of a chaotic series": "forecast series.npy",
     "a million samples of it": "forecast long.npy --online",
@@ -57,9 +60,10 @@ def main():
     heading("command", "input", "seconds", "peak MB")
     with tempfile.TemporaryDirectory() as folder:
         write_files(Path(folder))
-        for name in ("rls", "lattice", "nlms"):  # compile
+        for name in ("rls", "lattice", "fd-kalman", "nlms"):  # compile
             measure(f"identify small.mat:x small.mat:d --filter {name} --save m".split(), folder)
         measure(["predict", "m", "small.mat:x", "-o", "o.npy"], folder)
+        measure(["echo", "minute.wav:1", "minute.wav:0", "-o", "o.wav"], folder)
         measure(["forecast", "series.npy"], folder)
         os.sync()
         for label, words in RUNS.items():

@@ -2,6 +2,7 @@
 
 import importlib
 import importlib.util
+import io
 import signal
 import sys
 from typing import Annotated
@@ -46,6 +47,8 @@ def main(args: list[str] | None = None) -> None:
     for stop in signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM):
         if signal.getsignal(stop) == signal.SIG_DFL:  # unwind, so that no temporary file stays
             signal.signal(stop, lambda number, _: sys.exit(128 + number))
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a name that the terminal cannot show is no reason to fail
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(args, prog_name="sigsift")
     except (SigsiftError, OSError, MemoryError) as error:

@@ -4,19 +4,23 @@ from typing import Annotated, Any
 import typer
 
 from sigsift.cli import common
+from sigsift.cli.drones import show_capture
 
 
 def info(
-    file: Annotated[str, typer.Argument(metavar="FILE", help="A signal, a table or a model.")],
+    file: Annotated[str, typer.Argument(metavar="FILE", help="A signal, a table, a capture or a model.")],
     as_json: common.Json = False,
 ) -> None:
     """Show what a file or a model holds."""
     from sigsift import io, store
+    from sigsift.io.pcap_magic import is_capture
 
     if store.is_model(file):
         model = store.load(file)
         facts, lines = model.describe() if hasattr(model, "describe") else _describe_filter(model)
         common.report(as_json, {"kind": "model", "class": type(model).__name__} | facts, lines)
+    elif is_capture(file):
+        show_capture(file, as_json)
     else:
         facts = io.describe(file)
         lines = [line for part in facts["contents"] for line in _part_lines(facts["kind"], part)]

@@ -14,11 +14,12 @@ from sigsift.simd import Array, correlate, lanes, store
 REACH, PHASES = 32, 512  # samples that the resampler needs on either side, and its steps between two
 USUAL, MOST = 150e-6, 500e-6  # drifts
 JITTER = 0.014 / 256  # how far the echo wanders in a block, as a share of it
+TOP = 128  # bins, or about 4 kHz; above, the phase wraps round after a pause
 BREADTH = 8  # bins: in fewer, a drift cannot be told from a tone that glides along the room's response
 
 # The delay at which the far end is read, in samples, and its growth a sample. The lateness not yet
-# corrected, and the covariance of that and the drift. The mean of the last surprises, in standard errors.
-DELAY, DRIFT, LATE, LATE_VARIANCE, COVARIANCE, DRIFT_VARIANCE, BIAS = range(7)
+# corrected, and the covariance of that and the drift. The number of observations.
+DELAY, DRIFT, LATE, LATE_VARIANCE, COVARIANCE, DRIFT_VARIANCE, SEEN = range(7)
 LOCKED = (
     7  # 1 once the drift is beyond doubt. Until then nothing is resampled, which would dull the top band.
 )
@@ -51,7 +52,7 @@ def resample(source: Array, start: float, step: float, table: Array, target: Arr
 def observe(clock: Array, f: Partitions, s: Kalman, frequencies: Array) -> None:
     """An echo that is τ late leaves the error -jωτ times the output. `f` has just learnt."""
     slope = weight = scatter = absorbed = squares = blank(frequencies)
-    for k in range(0, f.width, PACK):
+    for k in range(0, TOP, PACK):
         y, omega, trust = get(f.found[1], k), get(frequencies, k), get(s.trust, k)
         term, say = across(y * trust, get(f.found[0], k)) * omega, along(y * trust, y) * omega * omega
         slope, scatter, weight, squares = (
@@ -68,14 +69,17 @@ def observe(clock: Array, f: Partitions, s: Kalman, frequencies: Array) -> None:
     noise = 0.35 * max(information / 4, total(scatter)) / information**2
     clock[LATE_VARIANCE] += 0.01 * s.gauges[CHANGE]
     surprise = total(slope) / information - clock[LATE]
-    spread = max(clock[LATE_VARIANCE] + noise + (JITTER * f.block / 4) ** 2, surprise**2 / 25)
-    clock[BIAS] += 0.05 * (surprise / math.sqrt(spread) - clock[BIAS])
+    spread = max(clock[LATE_VARIANCE] + noise + (JITTER * f.block) ** 2, surprise**2 / 12)
     clock[LATE] += clock[LATE_VARIANCE] / spread * surprise
     clock[DRIFT] = min(max(clock[DRIFT] + clock[COVARIANCE] / spread * surprise, -MOST), MOST)
-    # Surprises that keep their sign show that the drift is less certain than it seemed.
-    clock[DRIFT_VARIANCE] += 1e-11 * clock[BIAS] ** 4 - clock[COVARIANCE] ** 2 / spread
+    # A young filter hides lateness by learning it, so the drift may become certain only so fast.
+    clock[SEEN] += 1
+    least = (USUAL / (1 + clock[SEEN] / 10)) ** 2
+    clock[DRIFT_VARIANCE] = max(clock[DRIFT_VARIANCE] - clock[COVARIANCE] ** 2 / spread, least)
     kept = 1 - clock[LATE_VARIANCE] / spread
-    left = 1 - min(total(absorbed) / information, 1.0)  # the filter has taken up the rest of the lateness
+    left = 1 - min(
+        0.5 * total(absorbed) / information, 1.0
+    )  # the filter has taken up the rest of the lateness
     clock[LATE] *= left
     clock[COVARIANCE] *= kept * left
     clock[LATE_VARIANCE] *= kept * left**2

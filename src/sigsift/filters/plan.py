@@ -23,8 +23,8 @@ BLIND_WEIGHTS = 32  # for `cancel` where the excerpt explains nothing: the rest 
 SHORTEST_STEADY = 900  # samples
 NOTHING_DB = -0.1  # a fit no better than this explains nothing
 SAMPLES_A_WEIGHT = 8  # the least data that makes a filter worth trying
-RLS_EFFORT = 2e11  # weights² · samples: about half a minute
-LONG = 512  # weights, above which the frequency domain is over 30 times as fast
+SHORT, LONG = 128, 512  # weights; between them, the frequency domain takes over on long signals
+EFFORT = 2e8  # weights · samples: about a second for the lattice
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +61,7 @@ class Plan:
         size = self.n_taps * channels
         if name is not None or "step_size" in settings:
             return self._build(name or "nlms", settings, defaults)
-        is_costly = size > LONG or (channels > 1 and size > 128 and size**2 * self.n_samples > RLS_EFFORT)
+        is_costly = size > LONG or (size > SHORT and size * self.n_samples > EFFORT)
         if is_costly and not settings.keys() & {"forgetting", "initial_covariance"}:
             return self._build("fd-kalman", settings, defaults)
         return self._build("lattice" if channels == 1 and self.n_taps > 16 else "rls", settings, defaults)

@@ -11,6 +11,10 @@ from sigsift.io import as_signal
 from sigsift.metrics import nmse_db
 from sigsift.plot import plot_cancellation, plot_forecast, plot_identification, plot_learning_curves
 from sigsift.plot.report import Section, write_report
+from sigsift.study.demo_classify import classifying
+from sigsift.study.demo_drones import finding_drones
+from sigsift.study.demo_echo import echo
+from sigsift.study.demo_estimate import estimation
 
 REPORT = "report.html"
 
@@ -21,9 +25,8 @@ def run_demo(folder: PathLike, seed: int = 0) -> list[Section]:
         Path(folder).mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise InputError(f"{folder}: cannot be made a folder: {error.strerror}") from error
-    sections = [
-        job(np.random.default_rng(seed)) for job in (identification, cancelling, convergence, forecasting)
-    ]
+    jobs = identification, cancelling, echo, convergence, forecasting, estimation, classifying, finding_drones
+    sections = [job(np.random.default_rng(seed)) for job in jobs]
     write_report(Path(folder) / REPORT, "sigsift demo", sections)
     return sections
 
