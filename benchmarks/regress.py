@@ -6,6 +6,7 @@ import sys
 import tempfile
 import time
 import warnings
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -73,18 +74,29 @@ def with_kernelsmooth(X, y):
     return kernelsmooth.KernelRegression("lscv", diag_cov=True).fit(X, y).bandwidth * X.std(axis=0, ddof=1)
 
 
-def with_statsmodels(X, y):
-    return np.abs(KernelReg(y, X, "c" * X.shape[1], "lc", "cv_ls").bw)
+def against_statsmodels():
+    """Its whole search takes minutes, so it is stopped once the speed-up is five times the target."""
+    X, y = surface(1000)
+    mine, start = fastest(partial(ours, X, y), rounds=5)[0], time.perf_counter()
 
+    class Stopped(KernelReg):
+        def cv_loo(self, *args):
+            if time.perf_counter() - start > 1000 * mine:
+                raise TimeoutError
+            return super().cv_loo(*args)
 
-def five_columns(n, draw, name, peer, target):
-    X, y = surface(n, draw)
-    mine = fastest(partial(ours, X, y), rounds=5)[0]
-    theirs, bandwidth = min(
-        (timed(partial(peer, X, y)) for _ in range(3 if target < 100 else 1)), key=lambda run: run[0]
+    with suppress(TimeoutError):
+        Stopped(y, X, "ccccc", "lc", "cv_ls")
+    show(
+        "5 uniform columns, 1,000 rows", mine, "statsmodels, stopped early", time.perf_counter() - start, 200
     )
-    errors = ours(X, y).loo_mse(), KernelRegression(bandwidth=bandwidth).fit(X, y).loo_mse()
-    show(f"5 {draw} columns, {n:,} rows", mine, name, theirs, target, "{:.5f}, {:.5f}".format(*errors))
+
+
+def five_columns(n, draw):
+    X, y = surface(n, draw)
+    mine, theirs = fastest(partial(ours, X, y), partial(with_kernelsmooth, X, y), rounds=3)
+    errors = ours(X, y).loo_mse(), KernelRegression(bandwidth=with_kernelsmooth(X, y)).fit(X, y).loo_mse()
+    show(f"5 {draw} columns, {n:,} rows", mine, "kernelsmooth", theirs, 3, "{:.5f}, {:.5f}".format(*errors))
 
 
 def command(table, **environment):
@@ -126,8 +138,8 @@ def main():
             for n in 100_000, 1_000_000:
                 one_column(n, draw)
             for n in 1000, 3000:
-                five_columns(n, draw, "kernelsmooth", with_kernelsmooth, 3)
-        five_columns(1000, "uniform", "statsmodels", with_statsmodels, 200)
+                five_columns(n, draw)
+        against_statsmodels()
         mine, theirs = (
             timed(partial(ours, *surface(100_000)))[0],
             timed(partial(with_kernelsmooth, *surface(10_000)))[0],

@@ -136,10 +136,10 @@ class KernelRegression(MultiOutputMixin, RegressorMixin, KernelFit):
         chosen = self._chosen(None)
         return (self._smoother.noise * self.y_scale_**2)[chosen]
 
-    @property
-    def has_transform(self) -> bool:
-        """Whether `predict` can take time in proportion to rows + queries, and not to their product."""
-        return self._smoother.has_transform
+    def query_cost(self) -> float:
+        """Roughly, the work of one prediction among many, in kernel values."""
+        recipe = self._smoother.recipe
+        return 300 if self._smoother.has_transform else recipe.work(self._precisions, len(self.support_), 1)
 
     def describe(self) -> tuple[dict[str, Any], list[str]]:
         facts, lines = super().describe()

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 MOST_TERMS = 66  # of a degree that is tried unasked: a quadratic in ten columns
 WORTH_A_DEGREE = 0.99  # a higher degree must cut the error to this share
-MOST_SCORED = 20_000  # rows of a part, where no fast transform applies
+SCORED_PAIRS, LEAST_SCORED = 1e9, 2000  # where no fast transform applies: the work and the rows of one score
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,30 +102,36 @@ def regress(
     if str(options.get("bandwidth")).lower() == "validation" and len(checked):
         data += [X[checked], y[checked]]
 
-    def scored(model: KernelRegression, rows: np.ndarray) -> Part:
-        some = rows
-        if len(rows) > MOST_SCORED and not model.has_transform:
-            some = np.sort(np.random.default_rng(seed).choice(rows, MOST_SCORED, replace=False))
+    def scored(model: KernelRegression, rows: np.ndarray, most: int) -> Part:
+        some = (
+            rows
+            if len(rows) <= most
+            else np.sort(np.random.default_rng(seed).choice(rows, most, replace=False))
+        )
         return Part(rows, y[some], model.predict(X[some]).reshape(len(some), -1), weights[some])
 
     numeric, most = sum(each is None for each in levels), min(MOST_TERMS, len(stored) / 5)
     degrees = [0, *(k for k in (1, 2) if 1 < math.comb(numeric + k, k) <= most)]
-    errors: dict[int, float] = {}
-    best = KernelRegression()
-    for k in degrees if degree is None else [degree]:
-        model = KernelRegression(k, random_state=seed, n_jobs=jobs, **options).fit(*data)
-        error = np.atleast_1d(model.loo_mse())
+    models = {
+        k: KernelRegression(k, random_state=seed, n_jobs=jobs, **options).fit(*data)
+        for k in (degrees if degree is None else [degree])
+    }
+    limits = {k: max(int(SCORED_PAIRS / model.query_cost()), LEAST_SCORED) for k, model in models.items()}
+    errors, common, best = {}, min(limits.values()), min(models)  # all are scored on the same rows
+    for k, model in models.items():
+        scores = []  # each with its number of rows
         if len(checked):
-            part = scored(model, checked)
-            unseen = np.average((part.estimate - part.truth) ** 2, 0, part.weights)
-            error = np.average([error, unseen], 0, [len(stored), len(checked)])
+            part = scored(model, checked, common)
+            scores.append((np.average((part.estimate - part.truth) ** 2, 0, part.weights), len(part.truth)))
+        if len(checked) <= common:
+            scores.append((np.atleast_1d(model.loo_mse()), len(stored)))
+        error = sum(error * count for error, count in scores) / sum(count for _, count in scores)
         errors[k] = float(np.mean(error / model.y_scale_**2))
-        if len(errors) == 1 or errors[k] + 1e-15 < WORTH_A_DEGREE * errors[best.degree]:
-            best = model
-    results = {name: scored(best, rows) for name, rows in split.items()}
+        best = k if errors[k] + 1e-15 < WORTH_A_DEGREE * errors[best] else best
+    results = {name: scored(models[best], rows, limits[best]) for name, rows in split.items()}
     if any(len(part.truth) < len(part.rows) for part in results.values()):
-        notes.append(f"R² is measured on at most {MOST_SCORED:,} random rows of each part.")
-    return Regression(best, X, Y, results, errors, frame.n_dropped, (*frame.notes, *notes))
+        notes.append(f"R² is measured on at most {limits[best]:,} random rows of each part.")
+    return Regression(models[best], X, Y, results, errors, frame.n_dropped, (*frame.notes, *notes))
 
 
 def _targets_and_weights(

@@ -12,9 +12,9 @@ from sigsift.regression.smoothing import columns, local, options
 from sigsift.regression.smoothing.cells import CellCriterion
 from sigsift.regression.smoothing.criteria import MOST_FOR_ALL, Problem
 from sigsift.regression.smoothing.inputs import StandardInputs
-from sigsift.regression.smoothing.points import FLAT, Recipe, Rows
+from sigsift.regression.smoothing.points import Recipe, Rows
 from sigsift.regression.smoothing.reduction import reduced
-from sigsift.regression.smoothing.search import drop_irrelevant, search
+from sigsift.regression.smoothing.search import search
 from sigsift.regression.smoothing.smoother import Smoother
 from sigsift.simd import Array
 
@@ -108,13 +108,11 @@ class KernelFit(StandardInputs):
             precisions = self._equal_metric(problem)
             self.n_neighbors_ = local.best_count(problem, precisions)
             return precisions
-        precisions, criterion = search(problem, kind == "shared")
-        if kind != "shared":
-            precisions[[column.min() == column.max() for column in rows.x.T]] = FLAT
-        precisions, self.irrelevant_[self._order] = drop_irrelevant(criterion, precisions, kind != "shared")
+        precisions, self.irrelevant_[self._order], criterion = search(problem, kind == "shared")
+        is_large = problem.method == "cv" and n > MOST_FOR_ALL
         if kind == "point":
             self.factors_ = local.point_factors(whole, precisions)
-        elif isinstance(criterion, CellCriterion) and problem.method == "cv" and n > MOST_FOR_ALL:
+        elif isinstance(criterion, CellCriterion) and criterion.problem.recipe is problem.recipe and is_large:
             self._known_noise = criterion.errors(precisions)
         return precisions
 

@@ -12,12 +12,13 @@ from scipy.optimize import Bounds, minimize
 from sigsift import gram, workers
 from sigsift.kernels import Epanechnikov
 from sigsift.regression.smoothing.cells import CellCriterion
-from sigsift.regression.smoothing.criteria import Criterion, PairCriterion, Problem
+from sigsift.regression.smoothing.criteria import SUBSAMPLE, Criterion, PairCriterion, Problem
 from sigsift.regression.smoothing.points import APART, FLAT, Recipe
 from sigsift.regression.smoothing.space import DISTINCT, Space
 from sigsift.simd import Array
 
 PILOT_PAIRS = 1.5e6  # the cost of a gradient on the rows that the global search of a large table uses
+MOST_PAIRS = 2e8  # and on those that its last descent uses
 RESTART_PAIRS = 9e5  # Σ over restarts of a gradient's cost; the sixth to eighth columns each triple it
 MOST_RESTARTS, PATIENCE = 48, 12  # the latter in pairs of restarts that bring nothing
 SAME = 1e-3  # two minima whose criteria differ by less are taken for one
@@ -161,19 +162,36 @@ def _restarted(problem: Problem, space: Space, home: Found, best: Found) -> Foun
     return best
 
 
-def _from_pilot(problem: Problem, space: Space, size: int) -> Found:
-    """Search a subsample globally, and then the whole table from there."""
-    rng, n = np.random.default_rng(problem.seed), len(problem.rows.x)
-    held_out = problem.held_out and problem.held_out.take(rng.permutation(len(problem.held_out.x))[:size])
-    rows = problem.rows.take(rng.choice(n, size, replace=False))
-    pilot = _globally(problem._replace(rows=rows, held_out=held_out), space)
-    order = 8 if problem.recipe.degree == 2 else 4
-    p = space.scaled(pilot.p, (size / n) ** (1 / (order + np.count_nonzero(pilot.p > 0.3))))
+def _thinned(problem: Problem, size: int) -> Problem:
+    """With at most that many rows, drawn at random."""
+    rng = np.random.default_rng(problem.seed)
+    rows, held_out = (
+        part and part.take(np.sort(rng.permutation(len(part.x))[:size]))
+        for part in (problem.rows, problem.held_out)
+    )
+    return problem._replace(rows=rows or problem.rows, held_out=held_out)
+
+
+def _shrinkage(recipe: Recipe, precisions: Array, growth: float) -> float:
+    """What theory multiplies the best bandwidths by when the rows grow by that factor."""
+    order = 8 if recipe.degree == 2 else 4
+    return growth ** (-1 / (order + np.count_nonzero(precisions[: recipe.numeric] > 0.8)))
+
+
+def _from_pilot(problem: Problem, space: Space, size: int) -> tuple[Found, int]:
+    """Search a subsample globally, and from there as many rows as is affordable. Return their number too."""
+    recipe, n = problem.recipe, len(problem.rows.x)
+    p = _globally(_thinned(problem, size), space).p
+    pilot = space.precisions(p)
+    expected = pilot / _shrinkage(recipe, pilot, n / size) ** 2
+    if (work := recipe.work(expected, n, min(n, SUBSAMPLE))) > MOST_PAIRS:
+        problem = _thinned(problem, n := max(int(n * MOST_PAIRS / work), min(n, 4000)))
+    p = space.scaled(p, _shrinkage(recipe, pilot, n / size))
     criterion = exact_criterion(problem, space.precisions(p))
     line = [space.scaled(p, 2.0**-k) for k in range(1 + int(math.log2(n / size) / space.size))]
     if len(line) > 1:  # detail that the subsample was too sparse to show
         p = min(line, key=lambda each: criterion.value(space.precisions(each)))
-    return _descend(criterion, space, p, 1e-5)
+    return _descend(criterion, space, p, 1e-5), n
 
 
 def _on_cells(problem: Problem, space: Space) -> tuple[Found, Criterion]:
@@ -190,44 +208,47 @@ def stand_in(recipe: Recipe) -> tuple[Recipe, float]:
     return (replace(recipe, kernel=Epanechnikov()), 0.786) if recipe.code == gram.UNIFORM else (recipe, 1.0)
 
 
-def search(problem: Problem, shared: bool) -> tuple[Array, Criterion]:
-    """The best precisions, and the criterion that chose them."""
+def search(problem: Problem, shared: bool) -> tuple[Array, Array, Criterion]:
+    """The best precisions, which columns are irrelevant, and the criterion that said so."""
     space, n = Space(problem, shared), len(problem.rows.x)
     recipe, factor = stand_in(problem.recipe)
     smooth = problem._replace(recipe=recipe)
     if CellCriterion.suits(smooth):
         best, criterion = _on_cells(smooth, space)
-        if factor != 1:
-            best = Found(best.value, space.scaled(best.p, factor))
-            criterion = Criterion(problem, space.precisions(best.p))
-        return space.precisions(best.p), criterion
+        precisions, irrelevant = _drop_irrelevant(criterion, space.precisions(best.p), not shared)
+        return np.where(precisions > 2 * FLAT, precisions / factor**2, precisions), irrelevant, criterion
     size = max(int(math.sqrt(PILOT_PAIRS / recipe.pair_cost)), 1100 if recipe.pair_cost < 5 else 400)
-    best = _from_pilot(smooth, space, size) if n > 1.5 * size else _globally(smooth, space)
+    best, used = _from_pilot(smooth, space, size) if n > 1.5 * size else (_globally(smooth, space), n)
     p = space.scaled(best.p, factor)
-    criterion = exact_criterion(problem, space.precisions(p))
+    criterion = exact_criterion(_thinned(problem, used) if used < n else problem, space.precisions(p))
     if recipe.code not in (gram.GAUSSIAN, gram.LAPLACIAN, gram.CAUCHY):
         # A kernel with an edge makes kinks, between which a descent stops. Look as widely as is cheap.
-        span = int(np.clip(1e8 / (5 * criterion.cost() * space.size**2), 1, 60))
-        p = _walk(criterion, space, p, 0.2 if span < 4 else 0.8 / span, 0.003 if span > 1 else 0.1, span).p
+        span = int(np.clip(2e7 / (criterion.cost() * space.size**2), 1, 60))
+        p = _walk(criterion, space, p, 0.2 if span < 4 else 0.8 / span, 0.003 if span > 1 else 0.15, span).p
     precisions = space.precisions(p)
     if (at_limit := ~space.is_numeric[space.owners] & (precisions > 0.99 * DISTINCT)).any():
         precisions = min(np.where(at_limit, APART, precisions), precisions, key=criterion.value)
-    return precisions, criterion
+    precisions, irrelevant = _drop_irrelevant(criterion, precisions, not shared)
+    narrow = space.is_numeric[space.owners] & (precisions > 2 * FLAT)
+    precisions[narrow] /= _shrinkage(recipe, precisions, n / used) ** 2
+    return precisions, irrelevant, criterion
 
 
-def drop_irrelevant(criterion: Criterion, precisions: Array, may_change: bool) -> tuple[Array, Array]:
+def _drop_irrelevant(criterion: Criterion, precisions: Array, may_change: bool) -> tuple[Array, Array]:
     """Smooth away the columns that add nothing. Also say which add no more than chance would."""
-    n, recipe = criterion.size, criterion.problem.recipe
-    irrelevant, precisions = np.zeros(len(precisions), bool), precisions.copy()
+    recipe, irrelevant = criterion.problem.recipe, np.zeros(len(precisions), bool)
+    if may_change:
+        precisions[[column.min() == column.max() for column in criterion.problem.rows.x.T]] = FLAT
     suspects = np.flatnonzero(precisions < WIDE)
     base = criterion.value(precisions) if len(suspects) else 0.0
     for c in suspects:
-        if precisions[c] < 2 * FLAT and not (recipe.degree and c < recipe.numeric):
+        is_flat = precisions[c] < 2 * FLAT
+        if is_flat and not (recipe.degree and c < recipe.numeric):
             irrelevant[c] = True
             continue
         trial = np.where(np.arange(len(precisions)) == c, 0.0, precisions)
-        loss = criterion.value(trial) - base
-        irrelevant[c] = loss < max(CHANCE / n, 2e-5)
-        if may_change and irrelevant[c] and criterion.value(np.maximum(trial, FLAT)) < base + NEGLIGIBLE:
-            precisions[c] = FLAT
+        irrelevant[c] = criterion.value(trial) - base < max(CHANCE / criterion.size, 2e-5)
+        if may_change and irrelevant[c] and not is_flat:
+            trial[c] = FLAT
+            precisions = trial if criterion.value(trial) < base + NEGLIGIBLE else precisions
     return precisions, irrelevant
