@@ -12,13 +12,13 @@ from scipy.optimize import Bounds, minimize
 from sigsift import gram, workers
 from sigsift.kernels import Epanechnikov
 from sigsift.regression.smoothing.cells import CellCriterion
-from sigsift.regression.smoothing.criteria import SUBSAMPLE, Criterion, PairCriterion, Problem
+from sigsift.regression.smoothing.criteria import MOST_FOR_ALL, SUBSAMPLE, Criterion, PairCriterion, Problem
 from sigsift.regression.smoothing.points import APART, FLAT, Recipe
 from sigsift.regression.smoothing.space import DISTINCT, Space
 from sigsift.simd import Array
 
 PILOT_PAIRS = 1.5e6  # the cost of a gradient on the rows that the global search of a large table uses
-MOST_PAIRS = 2e8  # and on those that its last descent uses
+MOST_PAIRS = 1.2e8  # and on those that its last descent uses
 RESTART_PAIRS = 9e5  # Σ over restarts of a gradient's cost; the sixth to eighth columns each triple it
 MOST_RESTARTS, PATIENCE = 48, 12  # the latter in pairs of restarts that bring nothing
 SAME = 1e-3  # two minima whose criteria differ by less are taken for one
@@ -182,6 +182,7 @@ def _from_pilot(problem: Problem, space: Space, size: int) -> tuple[Found, int]:
     """Search a subsample globally, and from there as many rows as is affordable. Return their number too."""
     recipe, n = problem.recipe, len(problem.rows.x)
     p = _globally(_thinned(problem, size), space).p
+    is_long = n > MOST_FOR_ALL  # then the criterion is of a subsample, whose noise makes precision idle
     pilot = space.precisions(p)
     expected = pilot / _shrinkage(recipe, pilot, n / size) ** 2
     if (work := recipe.work(expected, n, min(n, SUBSAMPLE))) > MOST_PAIRS:
@@ -191,7 +192,7 @@ def _from_pilot(problem: Problem, space: Space, size: int) -> tuple[Found, int]:
     line = [space.scaled(p, 2.0**-k) for k in range(1 + int(math.log2(n / size) / space.size))]
     if len(line) > 1:  # detail that the subsample was too sparse to show
         p = min(line, key=lambda each: criterion.value(space.precisions(each)))
-    return _descend(criterion, space, p, 1e-5), n
+    return _descend(criterion, space, p, 3e-4 if is_long else 1e-5), n
 
 
 def _on_cells(problem: Problem, space: Space) -> tuple[Found, Criterion]:
