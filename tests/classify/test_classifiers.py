@@ -8,6 +8,7 @@ from sklearn.base import clone
 from sklearn.linear_model import RidgeClassifier
 from sklearn.neural_network import MLPClassifier
 from sklearn.utils.estimator_checks import parametrize_with_checks
+from threadpoolctl import threadpool_limits
 
 import sigsift
 from sigsift import InputError
@@ -195,3 +196,14 @@ def test_plain_least_squares_reproduces_the_study(file, percent, descent, data):
     train, test = ((arrays[name][:, :-1], arrays[name][:, -1]) for name in ("data_tr", "data_te"))
     model = LeastSquares(scale=False, fit_intercept=False, descent=descent).fit(*train)
     assert round(100 * (1 - model.score(*test)), 2) == percent
+
+
+@pytest.mark.parametrize("model", [Hinge(), Network(32)])
+def test_training_by_steps_does_not_depend_on_the_threads_of_blas(model, rng):
+    X, y = rng.standard_normal((1200, 64)), rng.integers(8, size=1200)
+    scores = []
+    for threads in 1, 2:
+        with threadpool_limits(threads):
+            model.fit(X, y)
+        scores.append(model.decision_function(X[:9]))
+    assert np.array_equal(*scores)

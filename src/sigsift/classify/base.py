@@ -1,11 +1,13 @@
 """What the classifiers share: labels, scaled columns, and the dealing of rows into folds."""
 
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 
+from sigsift import workers
 from sigsift.errors import InputError
 from sigsift.estimator import TableModel, input_errors
 
@@ -69,7 +71,11 @@ class Classifier(ClassifierMixin, TableModel):
         Z = self._scaled(X)
         if not self.scale and max(Z.max(), -Z.min()) > 1e15:
             raise InputError("columns with values beyond 1e15 must be scaled")
-        self._learn(Z, codes, checkpoint)
+        learn = partial(self._learn, Z, codes)
+        if self._takes_steps:  # small products are far slower on several BLAS threads, and round otherwise
+            workers.run(learn, [checkpoint], jobs=1)
+        else:
+            learn(checkpoint)
         return self
 
     def decision_function(self, X: Any) -> np.ndarray:
@@ -99,6 +105,10 @@ class Classifier(ClassifierMixin, TableModel):
 
     def _scores(self, Z: np.ndarray) -> np.ndarray:
         raise NotImplementedError
+
+    @property
+    def _takes_steps(self) -> bool:
+        return True
 
     @property
     def _n_scores(self) -> int:

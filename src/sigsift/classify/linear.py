@@ -98,6 +98,10 @@ class LeastSquares(LinearClassifier):
             self.rank_ = int(tried[np.lexsort((mse, errors))[0]])
         self._solve(U, (np.arange(len(s)) < self.rank_) / s, times_V, Y)
 
+    @property
+    def _takes_steps(self) -> bool:
+        return self.descent
+
     def setting(self) -> str:
         return "" if self.descent else f"rank {self.rank_}"
 
@@ -107,6 +111,8 @@ class Ridge(LinearClassifier):
 
     `alphas` is one λ or several; by default, 50 that span the singular values. `path_` describes them all.
     """
+
+    _takes_steps = False
 
     def __init__(
         self, alphas: ArrayLike | None = None, scale: bool = True, fit_intercept: bool = True
