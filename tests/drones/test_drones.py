@@ -137,6 +137,8 @@ def test_what_cannot_be_trained_on(tmp_path):
     chosen = drones.train(f"{path}:192.0.2.1", simulate("call", 3))
     assert [flow["stations"] for flow in chosen.drone_flows] == [("192.0.2.1", "192.0.2.100")]
     assert [flow.verdict for flow in drones.scan(path, chosen.model).flows] == ["drone", "unfamiliar"]
+    both = drones.train(f"{path}:192.0.2.1", path)
+    assert [flow.verdict for flow in drones.scan(path, both.model).flows] == ["drone", "other"]
 
 
 def test_a_drone_is_announced_while_the_pipe_is_still_open(trained):

@@ -1,6 +1,5 @@
 """From a capture to one row of statistics a window."""
 
-import io
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
@@ -104,8 +103,7 @@ def write_features(
     n_windows = 0
     with replacing(path) as target, target.open("wb") as file:
         for part in _regrouped(iter_features(capture, window, one_way), one_way):
-            write_columns(text := io.BytesIO(), part.columns(), "," if suffix == ".csv" else "\t")
-            file.write(text.getvalue().partition(b"\n")[2] if n_windows else text.getvalue())  # one header
+            write_columns(file, part.columns(), "," if suffix == ".csv" else "\t")
             n_windows += len(part)
     return n_windows
 

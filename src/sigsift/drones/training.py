@@ -134,7 +134,7 @@ def _read_all(
 ) -> dict[str, list[tuple[str, _Flows]]]:
     """The name and the flows of each capture, by label. A flow that is given twice counts once."""
     captures: dict[str, list[Any]] = {label: [] for label in sources}
-    known: dict[bytes, tuple[str, str]] = {}
+    known: dict[bytes, tuple[str, str, str | None]] = {}
     for label, given in sources.items():
         is_one = isinstance(given, Capture | str | bytes | os.PathLike) or hasattr(given, "read")
         for number, spec in enumerate([given] if is_one else given, 1):  # type: ignore[arg-type]
@@ -146,14 +146,14 @@ def _read_all(
             for pair, flow in list(flows.items()):
                 digest = hashlib.sha256(flow[0].tobytes() + repr(pair).encode()).digest()
                 if digest in known:
-                    first_label, first = known[digest]
-                    if first_label != label:
-                        raise InputError(f"{name}: {' and '.join(pair)} are in {first} too, as a drone")
-                    notes.append(
-                        f"{name}: the flow of {' and '.join(pair)} is in {first} too, and counts once"
-                    )
+                    first_label, first, first_station = known[digest]
+                    twice = f"{name}: the flow of {' and '.join(pair)} is in {first} too"
+                    # One capture may hold both kinds, if the drone was picked out by its address.
+                    if first_label != label and (station or not first_station):
+                        raise InputError(f"{twice}, as a drone")
+                    notes.append(f"{twice}, and counts once, as {first_label} traffic")
                     del flows[pair]
-                known.setdefault(digest, (label, name))
+                known.setdefault(digest, (label, name, station))
             if flows:
                 captures[label].append((name, flows))
                 facts = {
@@ -206,6 +206,5 @@ def _varied(times: np.ndarray, sizes: np.ndarray, share: float, rng: np.random.G
     times = (times - times[:, :1]) * np.exp(rng.uniform(-0.4, 0.4, (n, 1))) + delays
     faintness = rng.random(times.shape) * np.exp(np.sign(sizes) * rng.uniform(-0.25, 0.25, (n, 1)))
     kept = np.sort(np.argsort(faintness, axis=1)[:, : max(3, round(share * window))], axis=1)
-    return np.take_along_axis(times, kept, 1).clip(-4e18, 4e18).astype("i8"), np.take_along_axis(
-        sizes, kept, 1
-    )
+    times, sizes = (np.take_along_axis(values, kept, 1) for values in (times, sizes))
+    return times.clip(-4e18, 4e18).astype("i8"), sizes

@@ -48,7 +48,7 @@ def plot_scan(result: "Scan") -> Figure:
                 flow.start - start + flow.time_to_detection, color=_COLOURS["drone"], linestyle=":"
             )
     scores.axhline(0.5, color="black", linestyle="--", linewidth=0.8)
-    scores.set(xlabel="time (s)", ylabel="score", ylim=(0, 1))
+    scores.set(xlabel="time (s)", ylabel="score", ylim=(-0.03, 1.03))
     scores.set_title("Windows above 0.5 are a drone's; a dotted line marks each detection")
 
     left = np.zeros(len(flows))
