@@ -157,6 +157,52 @@ def test_a_test_table_in_another_order_and_spelling(run):
         assert words in out
 
 
+def test_words_among_numeric_labels(run, rng):
+    X, y = blobs(rng, [20, 20, 20], 3)
+    labels = np.array(["none", "1", "2"], object)[y]
+    write("u.csv", "abck", np.column_stack([X, labels]))
+    assert run("classify u.csv --model ridge --json")["classes"] == ["1", "2", "none"]
+    labels[:20], labels[30] = "0", "1o"
+    write("u.csv", "abck", np.column_stack([X, labels]))
+    assert "line 32, column 3 (k): '1o'" in run("classify u.csv --model ridge", 2)
+
+
+def test_measurements_in_the_last_column_are_not_taken_for_classes(run):
+    write("u.csv", "kab", [(i % 2, i % 7, i % 15 / 10) for i in range(90)])
+    assert "column b has 15 different values" in run("classify u.csv", 2)
+    assert "15 classes in column b" in run("classify u.csv --target b --model ridge")
+
+
+def test_numbers_with_units_are_not_taken_for_categories(run):
+    write("u.csv", "abk", [(f"{i % 15 / 10} cm", i % 7, i % 2) for i in range(90)])
+    assert "column a holds numbers with a unit, such as '0.0 cm'" in run("classify u.csv", 2)
+
+
+def test_a_column_of_rare_remarks_costs_no_rows(run, rng):
+    X, y = blobs(rng, [20, 20], 2)
+    write("u.csv", ["a", "b", "remark", "k"], zip(*X.T, ["odd", *[""] * 9] * 4, y, strict=True))
+    facts = run("classify u.csv --model ridge --json")
+    assert facts["n_train"] + facts["n_test"] == 40
+    assert "column remark is missing in most rows" in facts["notes"][0]
+
+
+def test_tables_without_headers_must_have_the_same_columns(run, rng):
+    rows = np.column_stack(blobs(rng, [20, 20], 2))
+    np.savetxt("u.txt", rows)
+    np.savetxt("v.txt", rows[:, [0, 1, 2, 2]])
+    assert "v.txt: has 4 columns, but u.txt has 3" in run("classify u.txt --test v.txt", 2)
+
+
+def test_a_tie_on_a_class_of_one_row_keeps_a_model_that_finds_it(rng):
+    result = classify(blobs(rng, [8, 1], gap=9), blobs(rng, [20, 20], gap=9), models="svm,ridge,hinge")
+    assert (result.best.name, result.ties, result.test_error) == ("hinge", ["svm", "ridge"], 0)
+
+
+def test_labels_that_are_python_numbers_stay_numbers(rng):
+    X, y = blobs(rng, [9, 9], gap=9)
+    assert classify((X, y.astype(object)), models="ridge").model.score(X, y) == 1
+
+
 def test_the_command_resumes_and_extends_a_checkpoint(run):
     words = "classify t.csv --target kind --model network,svm --width 4 --json"
     assert "not converged" in run(f"{words} --checkpoint c --steps 5")["notes"][-1]
@@ -177,6 +223,7 @@ def test_the_command_resumes_and_extends_a_checkpoint(run):
         ("--model ridge --lambda -1", "positive"),
         ("--holdout 1", "holdout must be"),
         ("--drop x,kind", "no column to learn from"),
+        ("--drop colour", "column colour is the target"),
     ],
 )
 def test_bad_options(options, message, run):
@@ -187,6 +234,7 @@ def test_bad_options(options, message, run):
 def test_bad_arrays(rng):
     X, y = blobs(rng, [9, 9])
     cases = {"in every row": [(X, 0 * y)], "no column varies": [(0 * X, y)], "NaN": [(X * np.nan, y)]}
+    cases["not a ndarray"] = [X]
     for message, arguments in (cases | {"not the training labels": [(X, y), (X, y + 5)]}).items():
         with pytest.raises(InputError, match=message):
             classify(*arguments)

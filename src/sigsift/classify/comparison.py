@@ -42,10 +42,9 @@ class Comparison:
     best: Score
     scores: list[Score]
     baseline_error: float  # of always naming the commonest training class
+    target: str | None  # the column of the classes
     classes: np.ndarray
-    confusion: (
-        np.ndarray
-    )  # true classes down, predicted across; of cross-validation if there are no test rows
+    confusion: np.ndarray  # true classes down, predicted across; without test rows, of cross-validation
     leaks: list[dict[str, Any]]  # each has a `kind`, "column" or "shared rows", and a `message`
     n_train: int
     n_test: int
@@ -55,6 +54,11 @@ class Comparison:
     @property
     def test_error(self) -> float | None:
         return self.best.test_error
+
+    @property
+    def ties(self) -> list[str]:
+        """The other families whose cross-validation error is that of the best."""
+        return [s.name for s in self.scores if s.cv_error == self.best.cv_error and s is not self.best]
 
     @cached_property
     def spectrum(self) -> Spectrum:
@@ -121,19 +125,32 @@ def classify(
                 "raise --steps" if getattr(choice.model, "descent", False) else "scale the columns or lower C"
             )
             notes.append(f"{choice.name} had not converged when it stopped; {cure}")
-    best = int(np.argmin([score.cv_error for score in scores]))
+    counts = np.bincount(codes[~is_test], minlength=len(classes))
+    # The folds say little about a rare class, which a penalty is apt to shrink away. Hinge has no penalty.
+    favourite = "hinge" if counts[counts > 0].min() < FOLDS else None
+    best = min(range(len(scores)), key=lambda i: (scores[i].cv_error, scores[i].name != favourite))
 
     truth = y_test if len(y_test) else y[folds.tested]
     confusion = np.zeros((len(classes), len(classes)), int)
     np.add.at(confusion, (np.searchsorted(classes, truth), np.searchsorted(classes, predictions[best])), 1)
-    counts = np.bincount(codes[~is_test], minlength=len(classes))
     baseline = float(np.mean(truth != classes[counts.argmax()]))
     notes += _doubts(classes, counts, confusion, len(y_test))
     leaks = _column_leaks(rows) + _row_leaks(rows, is_test, audit.shared_rows(X, X_test), predictions[best])
     model.set_params(classifier=clone(scores[best].model)).adopt(scores[best].model)
     sample = X[folds.tested], y[folds.tested]
     return Comparison(
-        model, scores[best], scores, baseline, classes, confusion, leaks, len(y), len(y_test), notes, sample
+        model,
+        scores[best],
+        scores,
+        baseline,
+        rows.target,
+        classes,
+        confusion,
+        leaks,
+        len(y),
+        len(y_test),
+        notes,
+        sample,
     )
 
 

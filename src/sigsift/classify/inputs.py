@@ -1,16 +1,23 @@
 """Getting rows and labels from tables or arrays."""
 
+import os
+import re
 from collections import Counter
 from dataclasses import dataclass, field
+from numbers import Real
 from typing import Any
 
 import numpy as np
+from sklearn.utils import check_X_y
 
 from sigsift.classify.encoding import spelling
 from sigsift.errors import InputError
+from sigsift.estimator import input_errors
 from sigsift.io import Frame, match_columns, read_table
 
 MOST_CLASSES, MOST_COLUMNS = 500, 100_000
+_NO_WORD = re.compile(r"(?i)[\W\d]*(\d\.?[ed][-+]?\d+)?|na|n\.a\.|missing")  # a number, or a gap
+_WITH_UNIT = re.compile(r"[-+−]?\d+([.,]\d+ ?| )[^\d\s.][^\d\s]{0,5}|[-+−]?\d+(?:[cmk]?m|[mk]?g|m?s)")
 
 
 @dataclass(eq=False)
@@ -43,6 +50,10 @@ class Rows:
 
 
 def gather(table: Any, test: Any, target: str | int | None, drop: Any) -> Rows:
+    if not isinstance(table, tuple | Frame | str | os.PathLike):
+        raise InputError(
+            f"give a file, a table from read_table or a tuple (X, y), not a {type(table).__name__}"
+        )
     if isinstance(table, tuple) != isinstance(test, tuple) and test is not None:
         raise InputError("give the training and the test rows alike: both as (X, y), or both as tables")
     if isinstance(table, tuple) and (target is not None or drop):
@@ -50,14 +61,17 @@ def gather(table: Any, test: Any, target: str | int | None, drop: Any) -> Rows:
     parts = [table] if test is None else [table, test]
     rows = _of_arrays(parts) if isinstance(table, tuple) else _of_tables(parts, target, drop)
     label = f"{rows.name}: column {rows.target}" if rows.target else "y"
+    # A last column of measurements is seldom meant as the classes.
+    is_guessed = rows.target is not None and target is None
+    are_fractions = is_guessed and rows.y.dtype.kind == "f" and bool((rows.y % 1).any())
     rows.y = _tidy_labels(rows.y, label, rows.notes)
     classes = np.unique(rows.y[: rows.n_train])
     if len(classes) < 2:
-        raise InputError(f"{label} is {classes[0]} in every row; name the classes' column with --target")
-    if len(classes) > min(MOST_CLASSES, max(10, rows.n_train // 2)):
+        raise InputError(f"{label} is '{classes[0]}' in every row; name the classes' column with --target")
+    if len(classes) > (10 if are_fractions else min(MOST_CLASSES, max(10, rows.n_train // 2))):
         raise InputError(
-            f"{label} has {len(classes):,} different values in {rows.n_train:,} rows, too many for classes"
-            f" (at most {MOST_CLASSES}); name another with --target, or use `sigsift regress`"
+            f"{label} has {len(classes):,} different values in {rows.n_train:,} rows, too many for classes;"
+            " name the classes' column with --target, or use `sigsift regress`"
         )
     if len(rows.names) > MOST_COLUMNS:
         raise InputError(f"{rows.name}: has more than {MOST_COLUMNS:,} columns")
@@ -72,10 +86,6 @@ def gather(table: Any, test: Any, target: str | int | None, drop: Any) -> Rows:
 
 
 def _of_arrays(parts: list[Any]) -> Rows:
-    from sklearn.utils import check_X_y
-
-    from sigsift.estimator import input_errors
-
     with input_errors():
         pairs = [check_X_y(*part, dtype=np.float64) for part in parts]
         X, y = np.vstack([X for X, _ in pairs]), np.concatenate([y for _, y in pairs])
@@ -91,22 +101,34 @@ def _of_tables(parts: list[Any], target: str | int | None, drop: Any) -> Rows:
     label, *others = whole.choose(-1 if target is None else target)
     if others:
         raise InputError(f"{whole.name}: name one column as the target, not {target}")
-    try:
-        is_text = whole.is_text(label)
-    except InputError:  # numbers and words, such as 1, 2 and "other"
-        is_text = True
-    inputs = whole.drop(label).drop(drop or [])
-    notes = [f"column {name} only names the rows, and is left out" for name in inputs.identifiers()]
-    names = inputs.drop(inputs.identifiers()).names
+    is_text = _has_text_labels(whole, label)
+    inputs = whole.drop(drop or [])
+    if label not in inputs.names:
+        raise InputError(f"{whole.name}: column {label} is the target; name another with --target")
+    inputs = inputs.drop(label)
+    inputs = inputs.drop(identifiers := inputs.identifiers())
+    sparse = [name for name, gaps in zip(inputs.names, inputs.missing().T, strict=True) if gaps.mean() > 0.5]
+    notes = [f"column {name} only names the rows, and is left out" for name in identifiers]
+    notes += [f"column {name} is missing in most rows, and is left out" for name in sparse]
+    names = inputs.drop(sparse).names
     if not names:
         raise InputError(f"{whole.name}: has no column to learn from besides the target, {label}")
     text = [i for i, name in enumerate(names) if inputs.is_text(name)]
+    for name in [*identifiers, *(names[i] for i in text)]:
+        _refuse_units(whole, name)
 
     frames = [whole.select([*names, label])]
     for test in tests:  # by name; or if it has none, by the places of the training table's columns
-        is_alike = not (test.has_header and whole.has_header) and len(test.names) == len(whole.names)
-        places = [test.names[whole.names.index(name)] for name in frames[0].names] if is_alike else []
-        frames.append(test.select(places) if is_alike else match_columns(test, frames[0].names))
+        if test.has_header and whole.has_header:
+            frames.append(match_columns(test, frames[0].names))
+        elif len(test.names) == len(whole.names):
+            places = dict(zip(whole.names, test.names, strict=True))
+            frames.append(test.select([places[name] for name in frames[0].names]))
+        else:
+            raise InputError(
+                f"{test.name}: has {len(test.names)} columns, but {whole.name} has {len(whole.names)};"
+                " give both the same columns, or both a header"
+            )
     blocks, labels, lines = [], [], []
     for frame in frames:
         *own, own_label = frame.names
@@ -124,8 +146,30 @@ def _of_tables(parts: list[Any], target: str | int | None, drop: Any) -> Rows:
     return Rows(whole.name, X, y, len(labels[0]), np.concatenate(lines), names, columns, label, text, notes)
 
 
+def _has_text_labels(table: Frame, label: str) -> bool:
+    """Words among numbers are classes if one recurs, as "none" or "other" does beside 1 and 2.
+
+    A stray one is a typing mistake, which reading the column as numbers reports with its line.
+    """
+    counts = Counter(table.as_text(label)[label].tolist())
+    recurring = [cell for cell, count in counts.items() if cell and count >= 3]
+    return not all(map(_NO_WORD.fullmatch, recurring)) or table.is_text(label)
+
+
+def _refuse_units(table: Frame, name: str) -> None:
+    """Measurements such as "5.1 cm" would pass for unrelated categories, or for the names of the rows."""
+    cells = set(filter(None, table.as_text(name)[name].tolist()))
+    if len(cells) > 10 and all(map(_WITH_UNIT.fullmatch, cells)):
+        raise InputError(
+            f"{table.name}: column {name} holds numbers with a unit, such as {min(cells)!r};"
+            " move the unit into the header, or --drop the column"
+        )
+
+
 def _tidy_labels(y: np.ndarray, name: str, notes: list[str]) -> np.ndarray:
     """Whole numbers as integers, and all else as text, with each word in its commonest spelling."""
+    if y.dtype == object and all(isinstance(label, Real) for label in y):
+        y = np.array(y.tolist())
     if y.dtype.kind in "biu":
         return y
     if y.dtype.kind == "f":

@@ -79,11 +79,9 @@ def classify(
             save_figure(plot_comparison(result), plot)
         common.write_extras(result, None, save)
 
-    keys = "test_error", "baseline_error", "classes", "confusion", "leaks", "n_train", "n_test", "notes"
-    facts = {key: getattr(result, key) for key in keys} | {
-        "best": result.best.name,
-        "interval": result.best.interval,
-    }
+    keys = "test_error", "baseline_error", "ties", "target", "classes", "confusion", "leaks", "notes"
+    facts = {key: getattr(result, key) for key in (*keys, "n_train", "n_test")}
+    facts |= {"best": result.best.name, "interval": result.best.interval}
     if as_json:
         facts |= {"models": [*map(_facts, result.scores)], "singular_values": result.spectrum.singular_values}
     common.report(as_json, facts, [*_score_lines(result), *_confusion_lines(result), *_leak_lines(result)])
@@ -103,7 +101,8 @@ def _facts(score: Any) -> dict[str, Any]:
 
 
 def _score_lines(result: Any) -> Iterator[str]:
-    yield f"{result.n_train:,} training rows, {result.n_test:,} test rows, {len(result.classes)} classes"
+    sizes = f"{result.n_train:,} training rows, {result.n_test:,} test rows"
+    yield f"{sizes}, {len(result.classes)} classes in column {result.target}"
     yield f"  {'model':15}{'chosen':17}{'CV error':>9}" + f"{'test error':>12}   95% interval" * (
         result.n_test > 0
     )
@@ -114,7 +113,8 @@ def _score_lines(result: Any) -> Iterator[str]:
         mark = "*" if score is result.best else " "
         yield f"{mark} {score.name:15}{score.model.setting():17}{score.cv_error:9.2%}{tested}"
     yield f"  {'always the commonest class':32}{result.baseline_error:{21 if result.n_test else 9}.2%}"
-    yield f"* {result.best.name} is kept: it has the least cross-validation (CV) error"
+    ties = f", in a tie with {', '.join(result.ties)}" if result.ties else ""
+    yield f"* {result.best.name} is kept: it has the least cross-validation (CV) error{ties}"
 
 
 def _confusion_lines(result: Any) -> Iterator[str]:
