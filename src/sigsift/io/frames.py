@@ -27,6 +27,7 @@ Keys = Key | Iterable[Key]
 _ID = re.compile(
     r"(?i)(.*[ _.])?(id|uuid)|unnamed: 0|index|idx|row[ _.]?(names?|no|number)?|(?-i:.*[a-z]I[dD])"
 )
+_TRUTH = {"true": 1.0, "false": 0.0, None: np.nan}
 _COUNTER = re.compile(r"(?i)(.*[ _.])?(no|nr|num|number|#)\.?|obs|case")
 
 
@@ -185,12 +186,14 @@ class Frame:
         return [self[name] for name in self.names]
 
     def numbers(self) -> np.ndarray:
-        """All columns as a matrix, perhaps a read-only one. Text is an error."""
+        """All columns as a matrix, perhaps a read-only one. True is 1 and False 0; other text is an error."""
         if self._matrix is not None and not self._text:
             is_whole = self._columns == list(range(len(self._header)))
             return (self._matrix if is_whole else self._matrix[:, self._columns])[self._rows]
-        for name, values in zip(self.names, columns := self._all(), strict=True):
-            if values.dtype == object:
+        for i, (name, values) in enumerate(zip(self.names, columns := self._all(), strict=True)):
+            if values.dtype == object and {cell and cell.lower() for cell in set(values)} <= _TRUTH.keys():
+                columns[i] = np.array([_TRUTH[cell and cell.lower()] for cell in values])
+            elif values.dtype == object:
                 example = next((repr(cell[:40]) for cell in values if cell), "")
                 raise InputError(f"{self.name}: column {name} holds text such as {example}, not numbers")
         return np.array(columns).reshape(len(columns), len(self)).T
@@ -244,6 +247,8 @@ def _of_cells(table: "Table", path: Path) -> Frame:
     names = [
         f"{name} {i}".strip() if counts[name] > 1 or not name else name for i, name in enumerate(table.names)
     ]
+    if len(set(names)) < len(names):  # such as pandas' index before a column called 0
+        names = [f"Unnamed: {i}" if n != table.names[i] and n in counts else n for i, n in enumerate(names)]
     filled = [i for i, empty in enumerate(table.cells.null_count().row(0)) if empty < table.cells.height]
     read = cache(lambda column, as_text: table.text(column) if as_text else table.values(column))
     return Frame(

@@ -30,6 +30,7 @@ class Layout:
     start: int  # index of the first row of data
     width: int
     headers: list[Row]  # the names first, then any units or group names; each is `width` long
+    notes: tuple[str, ...] = ()
 
 
 def split(line: str, separator: str) -> Row:

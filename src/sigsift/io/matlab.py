@@ -21,12 +21,19 @@ _HDF5_SIGNATURE, _HDF5_OFFSET = b"\x89HDF\r\n\x1a\n", 512
 Arrays = Iterator[tuple[str, np.ndarray]]
 
 
-def read_matlab(path: Path, wanted: Callable[[str], bool]) -> dict[str, np.ndarray]:
-    """Read the variables whose names are wanted."""
+def read_matlab(path: Path, wanted: Callable[[str], bool]) -> dict[str, Any]:
+    """Read the variables whose names are wanted. A sparse matrix comes as scipy's."""
     with path.open("rb") as file:
         # The header's text is no guide: some HDF5 files call themselves "MATLAB 7.0".
         is_hdf5 = file.read(_HDF5_OFFSET + 8)[_HDF5_OFFSET:] == _HDF5_SIGNATURE
     return dict(_read_hdf5(path, wanted) if is_hdf5 else _read_classic(path, wanted))
+
+
+def dense(name: str, matrix: Any) -> np.ndarray:
+    if isinstance(matrix, np.ndarray):
+        return matrix
+    _require_size(name, matrix.shape)
+    return matrix.toarray()
 
 
 def _require_size(name: str, shape: tuple[int, ...]) -> None:
@@ -39,8 +46,8 @@ def _read_classic(path: Path, wanted: Callable[[str], bool]) -> Arrays:
 
     listed = {name: (shape, kind) for name, shape, kind in scipy.io.whosmat(path) if wanted(name)}
     listed.pop("__function_workspace__", None)
-    for name, (shape, _) in listed.items():
-        _require_size(name, shape)
+    for name, (shape, kind) in listed.items():
+        _require_size(name, shape[1:] if kind == "sparse" else shape)
     # Not mat_dtype=True, which drops imaginary parts.
     contents = scipy.io.loadmat(path, variable_names=list(listed))
     for name, (_, kind) in listed.items():
@@ -52,8 +59,7 @@ def _read_classic(path: Path, wanted: Callable[[str], bool]) -> Arrays:
 
 def _walk_classic(name: str, value: Any) -> Arrays:
     if hasattr(value, "toarray"):
-        _require_size(name, value.shape)
-        yield name, value.toarray()
+        yield name, _checked(name, value.tocsc())
     elif type(value) is not np.ndarray:
         return
     elif value.dtype.names:
@@ -83,7 +89,7 @@ def _read_hdf5(path: Path, wanted: Callable[[str], bool]) -> Arrays:
     def walk(name: str, node: Any) -> Arrays:
         kind = np.bytes_(node.attrs.get("MATLAB_class", b"")).decode()
         if "MATLAB_sparse" in node.attrs:
-            yield name, _dense(name, node)
+            yield name, _sparse(name, node)
         elif kind == "struct" and isinstance(node, h5py.Group):
             for field, member in members(node):
                 if "MATLAB_class" in member.attrs:
@@ -113,18 +119,21 @@ def _numbers(dataset: Any) -> np.ndarray:
     return values["real"] + np.complex64(1j) * values["imag"] if values.dtype.names else values
 
 
-def _dense(name: str, group: Any) -> np.ndarray:
-    """Expand compressed columns. A matrix of zeros has no data."""
+def _sparse(name: str, group: Any) -> Any:
+    """Compressed columns. A matrix of zeros has no data."""
+    from scipy.sparse import csc_array
+
     starts = group["jc"][()].astype(np.int64)
     shape = int(group.attrs["MATLAB_sparse"]), len(starts) - 1
-    _require_size(name, shape)
     if "data" not in group:
-        return np.zeros(shape)
-    values = _numbers(group["data"])
-    dense = np.zeros(shape, values.dtype)
-    columns = np.searchsorted(starts, np.arange(len(values)), side="right") - 1
-    dense[group["ir"][()], columns] = values
-    return dense
+        return csc_array(shape)
+    return _checked(name, csc_array((_numbers(group["data"]), group["ir"][()].astype(int), starts), shape))
+
+
+def _checked(name: str, matrix: Any) -> Any:
+    _require_size(name, matrix.shape[:1])
+    matrix.check_format()  # compiled code trusts the indices
+    return matrix
 
 
 def write_columns(file: BinaryIO, columns: dict[str, np.ndarray]) -> None:

@@ -58,6 +58,13 @@ def match_columns(frame: Frame, names: list[str]) -> Frame:
     is_unnamed = not frame.has_header or all(name.isdecimal() for name in names)
     if is_unnamed and len(frame.names) == len(names):
         return frame
+    if is_unnamed and not all(name.isdecimal() for name in frame.names):  # numbers would be a guess
+        if len((frame := frame.drop(frame.identifiers())).names) == len(names):
+            return frame
+        raise InputError(
+            f"{frame.name}: the model has {len(names)} columns without names; choose them from"
+            f" {', '.join(frame.names[:40])}, as in FILE:NAME,NAME"
+        )
     found = [frame.find(name) for name in names]
     if None in found or len(set(found)) < len(names):
         lacking = [name for i, name in enumerate(names) if found[i] is None or found[i] in found[:i]]

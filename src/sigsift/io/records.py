@@ -45,6 +45,9 @@ def find_layout(rows: list[Row], separator: str = "") -> Layout | None:
         ):
             start = above.pop() if len(rows[above[-1]]) == width else start
         first = rows[start]
+        if _numbers_the_columns(first, [row for row in rows[start + 1 :] if any(row)]):
+            note = "the first row only numbers the columns, as pandas does, and is taken for a header."
+            return Layout(start + 1, width, [], (note,) * (width < 4))
         words = [seen for cell, seen in zip(first, recurs(first), strict=True) if layout.is_word(cell)]
         if (
             words
@@ -54,6 +57,14 @@ def find_layout(rows: list[Row], separator: str = "") -> Layout | None:
         ):
             start, headers = start + 1, [first]
     return Layout(start, width, layout.padded(headers, width))
+
+
+def _numbers_the_columns(row: Row, later: list[Row]) -> bool:
+    """Whether 0, 1, 2 is a header. A narrow one could be data, unless whole columns below it are decimals."""
+    if len(row) < 2 or not later or row != [str(i) for i in range(len(row))]:
+        return False
+    decimal = [all(re.search("[.,e]|^$", cell) for cell in column) for column in zip(*later, strict=False)]
+    return len(row) > 3 or (any if len(row) == 3 else all)(decimal)
 
 
 def _is_axis(row: Row) -> bool:

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from sigsift.io.columns import Table
 
 AUDIO = {".wav", ".flac", ".aif", ".aiff", ".ogg", ".mp3", ".w64", ".rf64", ".caf", ".au"}
-ARRAYS = {".mat", ".npy", ".npz"}
+ARRAYS = {".mat", ".mtx", ".npy", ".npz"}
 SHEETS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
 _RATE = re.compile(r"fs|sr|srate|rate|sampl(e|ing)_?(rate|freq(uency)?)", re.IGNORECASE)
 _NUMBERS = re.compile(r"\d+(,\d+)*", re.ASCII)
@@ -46,30 +46,48 @@ def open_signals(specs: Sequence[PathLike], rate: float | None = None) -> list[S
     return signals
 
 
-def read_arrays(path: PathLike, wanted: Callable[[str], bool] = lambda name: True) -> dict[str, np.ndarray]:
-    """The numeric arrays of a MAT, npz or npy file, by name and in the shapes they were saved in."""
+def read_arrays(
+    path: PathLike, wanted: Callable[[str], bool] = lambda name: True, sparse: bool = False
+) -> dict[str, np.ndarray]:
+    """The numeric arrays of a MAT, mtx, npz or npy file, by name and in the shapes they were saved in.
+
+    Sparse matrices are made dense, unless `sparse`.
+    """
+    from sigsift.io.matlab import dense, read_matlab
+
     path = Path(path)
     with reading(path):
-        if path.suffix.lower() == ".mat":
-            from sigsift.io.matlab import read_matlab
+        arrays = read_matlab(path, wanted) if path.suffix.lower() == ".mat" else _read_numpy(path, wanted)
+        return arrays if sparse else {name: dense(name, array) for name, array in arrays.items()}
 
-            return read_matlab(path, wanted)
-        with path.open("rb") as file:
-            if file.read(2) not in (b"PK", b"\x93N"):
-                raise InputError("is not a file that numpy saved")
-        contents = np.load(path, mmap_mode="r", allow_pickle=False)
-        if isinstance(contents, np.ndarray):
-            return {path.stem: contents} if contents.dtype.kind in "biufc" else {}
-        with contents:
-            arrays = {name: np.asarray(contents[name]) for name in contents.files if wanted(name)}
-        return {name: array for name, array in arrays.items() if array.dtype.kind in "biufc"}
+
+def _read_numpy(path: Path, wanted: Callable[[str], bool]) -> dict[str, Any]:
+    if path.suffix.lower() == ".mtx":
+        from scipy.io import mmread
+
+        return {path.stem: mmread(path, spmatrix=False)}
+    with path.open("rb") as file:
+        if file.read(2) not in (b"PK", b"\x93N"):
+            raise InputError("is not a file that numpy saved")
+    contents = np.load(path, mmap_mode="r", allow_pickle=False)
+    if isinstance(contents, np.ndarray):
+        return {path.stem: contents} if contents.dtype.kind in "biufc" else {}
+    with contents:
+        if {"format", "shape", "data"} <= set(contents.files):
+            from scipy.sparse import load_npz
+
+            if hasattr(matrix := load_npz(path), "check_format"):
+                matrix.check_format()  # compiled code trusts the indices
+            return {path.stem: matrix}
+        arrays = {name: np.asarray(contents[name]) for name in contents.files if wanted(name)}
+    return {name: array for name, array in arrays.items() if array.dtype.kind in "biufc"}
 
 
 def describe(path: PathLike) -> dict[str, Any]:
     """What a file holds: its kind, and the name, shape, type and rate of each part."""
     path, _ = split_spec(str(path))
     try:
-        contents = open_file(path, [""])
+        contents = open_file(path, [""], sparse=True)
     except InputError:  # it holds no signals, but may be a table of categories
         contents = open_file(path, [""], of_signals=False)
     if isinstance(contents, Signal):
@@ -112,7 +130,7 @@ def reading(path: Path) -> Iterator[None]:
         raise InputError(f"{path}: cannot be read: {cause}") from error
 
 
-def open_file(path: Path, names: list[str], of_signals: bool = True) -> Any:
+def open_file(path: Path, names: list[str], of_signals: bool = True, sparse: bool = False) -> Any:
     """A Signal for audio; otherwise the file's arrays or tables, by name."""
     suffix = path.suffix.lower()
     if suffix in AUDIO:
@@ -123,10 +141,10 @@ def open_file(path: Path, names: list[str], of_signals: bool = True) -> Any:
         # A workspace may be huge, so try just the variables that were asked for.
         roots = {re.split(r"[:.({]", name)[0].casefold() for name in names}
         if all(root.isidentifier() for root in roots):
-            arrays = read_arrays(path, lambda name: name.casefold() in roots or bool(_RATE.fullmatch(name)))
+            arrays = read_arrays(path, lambda n: n.casefold() in roots or bool(_RATE.fullmatch(n)), sparse)
             if all(lookup(arrays, name.partition(":")[0]) for name in names):
                 return arrays
-        return read_arrays(path)
+        return read_arrays(path, sparse=sparse)
     from sigsift.io import tables
 
     with reading(path):

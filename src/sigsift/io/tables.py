@@ -17,18 +17,15 @@ from sigsift.io.signal import Signal
 
 MAX_BYTES = 1 << 30
 WIDEST = 256  # columns without a header; a wider table of few rows has a signal in each row
+_BLOCK = 1 << 18  # characters or cells at a time, which stay in the cache
+_FIELDS = pl.col("fields")
 _SUMMARY = r"(?i)(mean|average|avg|median|min|max|sum|(grand )?total\b.*|std|stdev|sd|count|n)"
 
 
 def read_text_table(path: Path, of_signals: bool = True) -> Table:
     """A table `of_signals` may hold them in its rows; any other keeps its orientation."""
-    import charset_normalizer
-
     _require_size(path)
-    text = charset_normalizer.from_path(path, cp_isolation=["ascii", "utf_8", "utf_16", "cp1252"]).best()
-    if text is None:
-        raise InputError("is not a text table, and its extension names no other format that sigsift reads")
-    lines = _joined(pl.Series(str(text).splitlines(), dtype=pl.String))
+    lines = _joined(_read_lines(path))
     separator, rows = layout.split_sample(lines.head(SAMPLE_ROWS).to_list())
     found = (layout if of_signals else records).find_layout(rows, separator)
     if found is None:
@@ -53,11 +50,26 @@ def read_text_table(path: Path, of_signals: bool = True) -> Table:
         fields = fields.list.eval(pl.element().str.strip_suffix(separator))
     else:
         fields = pl.col("text").str.split(separator)
-    table = _table(str(path), found, body.select("line", fields.alias("fields")), separator)
+    table = _table(str(path), found, body, separator, fields)
     notes = [
         f"{path}: {len(hidden):,} lines, from line {line}, are taken for comments." for line in hidden[:1]
     ]
     return replace(table, skipped=(*table.skipped, *notes))
+
+
+def _read_lines(path: Path) -> pl.Series:
+    import charset_normalizer
+
+    match = charset_normalizer.from_path(path, cp_isolation=["ascii", "utf_8", "utf_16", "cp1252"]).best()
+    if match is None:
+        raise InputError("is not a text table, and its extension names no other format that sigsift reads")
+    text, parts, start = str(match), [pl.Series(dtype=pl.String)], 0
+    del match
+    while start < len(text):  # as Python strings, all the lines at once would take twice the file's size
+        stop = text.find("\n", start + _BLOCK) + 1 or len(text)
+        parts.append(pl.Series(text[start:stop].splitlines(), dtype=pl.String))
+        start = stop
+    return pl.concat(parts)
 
 
 def _joined(lines: pl.Series) -> pl.Series:
@@ -85,7 +97,7 @@ def read_sheets(path: Path, of_signals: bool = True) -> dict[str, Table]:
             rows = [list(map(_cell_text, row)) for row in sheet.to_python()]
             if found := (layout if of_signals else records).find_layout(rows[:SAMPLE_ROWS]):
                 body = pl.DataFrame({"fields": rows}).with_row_index("line", (sheet.start or [0])[0] + 1)
-                found = layout.Layout(found.start, len(rows[0]), layout.padded(found.headers, len(rows[0])))
+                found = replace(found, width=len(rows[0]), headers=layout.padded(found.headers, len(rows[0])))
                 tables[name] = _table(f"{path}:{name}", found, body.slice(found.start))
     if not tables:
         raise InputError("has no sheet with rows of numbers")
@@ -104,19 +116,28 @@ def _require_size(path: Path) -> None:
         raise InputError(f"is larger than the {MAX_BYTES >> 30} GiB allowed for a table; use .npy or audio")
 
 
-def _table(name: str, found: layout.Layout, body: pl.DataFrame, separator: str = "") -> Table:
-    columns = [str(i) for i in range(found.width + 1)]
+def _cells(body: pl.DataFrame, fields: pl.Expr, columns: list[str]) -> pl.DataFrame:
+    """Stripped, null where empty, and without empty rows."""
     cell = pl.col("fields").list.get
-    frame = body.select(
-        "line",
-        *(cell(int(i), null_on_oob=True).str.strip_chars(" \t\u00a0\"'").alias(i) for i in columns),
-    ).with_columns(pl.when(pl.col(columns) != "").then(pl.col(columns)))
-    frame = frame.filter(pl.any_horizontal(pl.col(columns).is_not_null()))
+    frame = body.select("line", fields.alias("fields")).select(
+        "line", *(cell(int(i), null_on_oob=True).str.strip_chars(" \t\u00a0\"'").alias(i) for i in columns)
+    )
+    frame = frame.with_columns(pl.when(pl.col(columns) != "").then(pl.col(columns)))
+    return frame.filter(pl.any_horizontal(pl.col(columns).is_not_null()))
+
+
+def _table(
+    name: str, found: layout.Layout, body: pl.DataFrame, separator: str = "", fields: pl.Expr = _FIELDS
+) -> Table:
+    columns = [str(i) for i in range(found.width + 1)]
+    blocks = list(body.iter_slices(max(_BLOCK // len(columns), 4096))) or [body]
+    frame = pl.concat([_cells(block, fields, columns) for block in blocks])
     whole, frame = frame, _without_summaries(frame)
     skipped = tuple(
         f"{name}, line {line}: {label[:40]!r} is taken for a summary, and left out."
         for line, label in whole.filter(pl.col("line") > frame["line"].max()).select("line", "0").rows()
     )
+    skipped += tuple(f"{name}: {note}" for note in found.notes)
     # In a row with too many cells, or too few between spaces, no cell is known to be in its column.
     wrong = frame[columns[-1]].is_not_null()
     if separator == layout.WHITESPACE:
