@@ -21,6 +21,8 @@ def input_errors() -> Iterator[None]:
         if isinstance(error, InputError):
             raise
         raise InputError(str(error)) from error
+    except np.exceptions.DTypePromotionError as error:
+        raise InputError("a column holds dates or durations; convert it to numbers") from error
 
 
 class TableModel(store.Model, BaseEstimator):
@@ -43,6 +45,8 @@ class TableModel(store.Model, BaseEstimator):
         """
         if not reset:
             check_is_fitted(self)
+        if np.ma.is_masked(X) or np.ma.is_masked(y):  # scikit-learn would use what lies under the mask
+            raise InputError("there are masked values; fill them or remove their rows")
         with input_errors():
             checked = validate_data(self, X, y, reset=reset, **checks)
         if reset:

@@ -109,7 +109,7 @@ def test_a_finished_run_goes_on_and_another_is_refused(tmp_path):
     saved = options["checkpoint"].read_bytes()
     for change, message in [
         ({"seed": 1}, "seed was 0, not 1"),
-        ({"sweep": {"scale": [1, 2.001]}}, "other data or settings"),
+        ({"sweep": {"scale": [1, 2.001]}}, "the sweep of scale was"),
         ({"n_trials": 100}, "already holds 500"),
     ]:
         with pytest.raises(InputError, match=message):
@@ -212,3 +212,25 @@ def test_coloured_and_complex_signals_have_the_power_asked_for(rng):
 def test_the_demo_section(rng):
     squares, minimax, predicted = estimation(rng).figures.values()
     assert minimax < squares / 2 and predicted / 3 < minimax < 3 * predicted
+
+
+def test_a_checkpoint_of_another_rare_event_is_refused(tmp_path):
+    def rare(chance):
+        return lambda rng: {"error": rng.random() < chance}
+
+    assert monte_carlo(rare(0.002), 3000, checkpoint=tmp_path / "c")["error"].mean > 0
+    with pytest.raises(InputError, match="other data or settings"):
+        monte_carlo(rare(1e-6), 3000, checkpoint=tmp_path / "c")
+
+
+def test_a_trial_may_reuse_its_array():
+    values, reused = np.zeros(2), lambda rng: {"x": rng.random(out=values)}
+    assert_array_equal(
+        monte_carlo(reused, 100, jobs=1)["x"].m2, monte_carlo(lambda rng: {"x": rng.random(2)}, 100)["x"].m2
+    )
+
+
+@pytest.mark.parametrize("values", [3, "abc"])
+def test_a_sweep_needs_a_list(values):
+    with pytest.raises(InputError, match="list of values for scale"):
+        monte_carlo(trial, 10, {"scale": values})

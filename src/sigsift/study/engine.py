@@ -81,12 +81,16 @@ def monte_carlo(
     require_count(n_trials, "n_trials", MAX_TRIALS, least=2)
     require_count(seed, "seed", least=0)
     require_count(batch, "batch")
+    for name, values in (sweep or {}).items():
+        if isinstance(values, str) or not np.iterable(values):
+            raise InputError(f"the sweep needs a list of values for {name}, such as [{values!r}]")
     axes = {name: list(values) for name, values in (sweep or {}).items()}
     points = [dict(zip(axes, values, strict=True)) for values in itertools.product(*axes.values())]
     if not points:
         raise InputError("a parameter of the sweep has no values")
     run = partial(workers.stream, partial(_run, trial, points, seed, vectorised), jobs=jobs, cluster=cluster)
-    settings = {"seed": seed, "batch": batch, "history": history, "points": len(points)}
+    settings: dict[str, Any] = {"seed": seed, "batch": batch, "history": history, "points": len(points)}
+    settings |= {f"the sweep of {name}": [*map(_label, values)] for name, values in axes.items()}
     file = Checkpoint(checkpoint, "a Monte Carlo study", settings=settings)
     state = _resume(file, run, n_trials) or _State(0, [{}] * len(points), [], [])
 
@@ -98,8 +102,9 @@ def monte_carlo(
     try:
         with closing(run(tasks(state.done))) as outcomes:
             for task, figures in outcomes:
-                results[task.point] = _merged(results[task.point], figures)
-                if checkpoint and not task.start:
+                old, results[task.point] = results[task.point], _merged(results[task.point], figures)
+                # A rare event, like a bit error, is in none of the first trials, which then prove little.
+                if checkpoint and (not old or _n_varied(results[task.point]) > _n_varied(old)):
                     first = [*first, (task, figures)]
                 if task.point < len(points) - 1:
                     continue
@@ -125,12 +130,22 @@ class _State(NamedTuple):
     first: list[tuple[_Task, Figures]]
 
 
+def _label(value: Any) -> Any:
+    """A swept value, as far as it is the same in every process."""
+    value = value.item() if isinstance(value, np.generic) else value
+    return value if isinstance(value, int | float | str | None) else type(value).__name__
+
+
+def _n_varied(figures: Figures) -> int:
+    return sum(bool(figure.m2.any()) for figure in figures.values())
+
+
 def _count(results: list[Figures]) -> int:
     return next(iter(results[0].values())).n
 
 
 def _resume(file: Checkpoint, run: Callable[..., Any], n_trials: int) -> _State | None:
-    """A function cannot be compared with a saved one, but what it gave in its first trials can."""
+    """A function cannot be compared with a saved one, but what it gave in some trials can."""
     if (saved := file.load()) is None:
         return None
 
@@ -144,7 +159,7 @@ def _resume(file: Checkpoint, run: Callable[..., Any], n_trials: int) -> _State 
     for (_, new), (_, old) in zip(again, first, strict=True):
         if new.keys() != old.keys() or not all(_agree(new[name], Moments(*old[name])) for name in new):
             raise InputError(
-                f"{file.path}: was made from other data or settings, since its first trials now come out"
+                f"{file.path}: was made from other data or settings, since its trials now come out"
                 " differently; delete it or name another checkpoint"
             )
     return _State(done, [*map(restored, results)], [[*map(restored, stage)] for stage in earlier], again)
@@ -176,7 +191,10 @@ def _run(
     _keep_freed_memory()
     count, point = task.stop - task.start, points[task.point]
     rng = np.random.Generator(np.random.SFC64(np.random.SeedSequence(seed, spawn_key=[task.start])))
-    outcomes = [trial(rng, count, **point)] if vectorised else [trial(rng, **point) for _ in range(count)]
+    # Copies, since a trial may return an array that the next one overwrites.
+    outcomes = (
+        [trial(rng, count, **point)] if vectorised else [_copied(trial(rng, **point)) for _ in range(count)]
+    )
     if not all(isinstance(o, Mapping) and o and o.keys() == outcomes[0].keys() for o in outcomes):
         raise InputError("every trial must return a dictionary of the same figures")
     figures = {}
@@ -193,6 +211,10 @@ def _run(
             where = f"trials {task.start} to {task.stop - 1}" + f" at {point}" * bool(point)
             raise InputError(f"the figure {name!r} is NaN or infinite in one of {where}")
     return task, figures
+
+
+def _copied(outcome: Any) -> Any:
+    return {k: np.array(value) for k, value in outcome.items()} if isinstance(outcome, Mapping) else outcome
 
 
 @cache

@@ -117,7 +117,9 @@ class LinearTrials:
         self.is_linear = estimator == "least-squares" or self.noise == "gaussian"
         if ridge and not self.is_linear:
             raise InputError("only least squares goes with a ridge")
-        root = estimate(matrix, np.zeros(m), ridge=ridge).spread.root
+        if (spread := estimate(matrix, np.zeros(m), ridge=ridge).spread) is None:
+            raise InputError(f"{n:,} unknowns are too many to study on only {m:,} rows")
+        root = spread.root
         self.Q, self.root = matrix @ root, noise_std * root
         self.gain = self.Q @ self.root.T  # from noise of variance 1 to the estimate's error
         self.bias = -ridge * root @ (root.T @ truth)

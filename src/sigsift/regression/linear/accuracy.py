@@ -46,6 +46,15 @@ def column_norms(columns: np.ndarray) -> np.ndarray:
     return np.array([scipy.linalg.norm(column, check_finite=False) for column in columns.T])
 
 
+def explained(y: np.ndarray, residuals: np.ndarray, gains: np.ndarray | None, is_centred: bool) -> np.ndarray:
+    """R², or NaN if there is nothing to explain."""
+    if is_centred:
+        y = y - y[0 if gains is None else np.argmax(gains)]  # which leaves a constant as exact zeros
+        y -= np.average(y, 0, None if gains is None else gains[:, 0] ** 2)
+    left, total = (column_norms(part if gains is None else part * gains) for part in (residuals, y))
+    return 1 - (left / np.where(total > 0, total, np.nan)) ** 2
+
+
 def noise_level(residuals: np.ndarray, noise: str, m: int, dof: int) -> np.ndarray:
     """The most likely level, corrected for what the fit absorbed. The power ⅓ is fitted to simulations."""
     if not dof:

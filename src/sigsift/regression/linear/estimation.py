@@ -80,7 +80,7 @@ def estimate(
     terms = list(map(str, range(A.shape[1]) if names is None else names))
     if len(terms) != A.shape[1]:
         raise InputError(f"there are {len(terms)} names for the {A.shape[1]} columns of A")
-    origin = inputs.origin(A, intercept) if degree > 1 else None
+    origin = inputs.origin(A, intercept, degree) if degree > 1 else None
     columns = A
     if origin is not None:
         columns = inputs.numbers(inputs.powers(A, degree, origin), "a power of A")
@@ -100,10 +100,10 @@ def estimate(
             f"{' of weight above zero' * (n_rows < len(Y))} for {count:,}. {REMEDY}"
         )
     known_std = 1.0 if noise_std is None and noise_cov is not None else noise_std
-    if isinstance(columns, np.ndarray):
+    found = None if isinstance(columns, np.ndarray) else _solve_iteratively(A, white, problem, is_complex)
+    if found is None:
+        columns = columns if isinstance(columns, np.ndarray) else inputs.dense(A)
         found = _solve_dense(columns, white, problem, noise, seed, bool(known_std))
-    else:
-        found = _solve_iteratively(columns, white, problem, is_complex)
 
     dof = max(n_rows + len(terms) * bool(ridge) - found.rank, 0)
     std = accuracy.noise_level(found.residuals, noise, n_rows, dof)
@@ -112,9 +112,7 @@ def estimate(
     if noise != "uniform" and not ridge and found.rank == count and found.find_spread:
         fit.efficiency = 1.0 if noise == "gaussian" else 0.5 / accuracy.laplace_variance(n_rows, count)
     fit.y, fit.residuals = Y, found.residuals[: len(Y)] if gains is None else Y - fit.predict(A)
-    with np.errstate(divide="ignore", invalid="ignore"):
-        total = accuracy.column_norms(Y - Y.mean(axis=0) if found.is_centred else Y)
-        fit.r2 = 1 - (accuracy.column_norms(fit.residuals) / total) ** 2
+    fit.r2 = accuracy.explained(Y, fit.residuals, gains, found.is_centred)
     fit.notes = _notes(fit, found, is_complex)
     if np.ndim(y) == 1:
         fit.unknowns, fit.noise_std, fit.r2 = fit.unknowns[0], std[0], fit.r2[0]
@@ -151,16 +149,24 @@ def _solve_dense(
     return found(unknowns(z + root @ change), residuals - Q @ change, "interior point", find_spread)
 
 
-def _solve_iteratively(A: Any, y: np.ndarray, problem: Problem, is_complex: bool) -> _Solution:
+def _solve_iteratively(A: Any, y: np.ndarray, problem: Problem, is_complex: bool) -> _Solution | None:
+    """None if A is too badly conditioned for that, but small enough to be made dense."""
     from sigsift.regression.linear.iterative import MAX_STDERR_UNKNOWNS, Iterative
 
-    solver = Iterative(A, problem, is_complex)
-    if not (problem.ridge or problem.minimum_norm):
-        solver.require_independent()
-    unknowns, residuals = solver.solve(y)
+    solver, is_small = Iterative(A, problem, is_complex), np.prod(A.shape) <= inputs.MOST_DENSE
+    try:
+        if not (problem.ridge or problem.minimum_norm or solver.is_well_conditioned()):
+            if is_small:
+                return None
+            solver.require_independent()
+        unknowns, residuals = solver.solve(y)
+    except InputError:
+        if is_small:
+            return None
+        raise
     has_errors = A.shape[1] <= MAX_STDERR_UNKNOWNS and bool(problem.ridge or not problem.minimum_norm)
     method, find_spread = f"LSQR in {solver.n_iterations:,} steps", solver.spread if has_errors else None
-    return _Solution(unknowns, residuals, method, find_spread, len(unknowns), problem.intercept)
+    return _Solution(unknowns, residuals, method, find_spread, len(unknowns), solver.is_centred)
 
 
 def _notes(fit: LinearFit, found: _Solution, is_complex: bool) -> list[str]:

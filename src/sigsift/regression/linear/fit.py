@@ -45,7 +45,7 @@ class LinearFit(store.Model):
     noise_std: Any = np.nan  # as the residuals show it; for a noise covariance, relative to that
     known_std: float | None = None  # if given, the errors rest on this instead
     dof: int = 0  # rows less unknowns
-    r2: Any = np.nan  # unweighted; about zero if there is no constant column
+    r2: Any = np.nan  # weighted as the rows are; about zero if there is no constant column
     efficiency: float | None = None  # the Cramér-Rao bound over the covariance, where the bound applies
     method: str = ""
     degree: int = 1
@@ -67,7 +67,17 @@ class LinearFit(store.Model):
         return (self.unknowns[..., 0] * 1 if self.has_intercept else np.zeros(self.coef.shape[:-1]))[()]
 
     def predict(self, A: Any) -> np.ndarray:
-        A, count = inputs.matrix(A, self.degree > 1), len(self.terms) // self.degree
+        """A data frame's columns may be in any order, if they have the fit's names."""
+        count, given = len(self.terms) // self.degree, list(map(str, getattr(A, "columns", [])))
+        names = self.terms[:count]
+        if self.origin is not None and len(given) == count:
+            names = [
+                next((name for name in given if inputs.power_names([name], 1, [at]) == [term]), term)
+                for term, at in zip(names, self.origin, strict=True)
+            ]
+        if given != names and sorted(given) == sorted(names):
+            A = A[[A.columns[given.index(name)] for name in names]]
+        A = inputs.matrix(A, self.degree > 1)
         if A.shape[1] != count:
             raise InputError(f"A has {A.shape[1]:,} columns, but the fit has {count:,}")
         return inputs.powers(A, self.degree, self.origin) @ self.coef.T + self.intercept

@@ -21,12 +21,19 @@ class Iterative:
     def __init__(self, A: Any, problem: Problem, is_complex: bool) -> None:
         m, n = A.shape
         self.problem, self.dtype, self.shift = problem, complex if is_complex else float, np.zeros(n)
-        may_shift = scipy.sparse.issparse(A) and problem.intercept and A.dtype.kind == "f"
-        if may_shift and len(full := np.flatnonzero(np.bincount(A.indices, minlength=n) == m)):
-            columns, A = A[:, full].toarray(), A.copy()
-            self.shift[full] = exact_shift(columns.min(axis=0), columns.max(axis=0))
-            A.data -= self.shift[A.indices]
-        self.A, self.adjoint = A, A.T.conj(copy=False) if scipy.sparse.issparse(A) else A.H
+        self.is_centred, is_sparse = problem.intercept, scipy.sparse.issparse(A)
+        if is_sparse and len(full := np.flatnonzero(np.bincount(A.indices, minlength=n) == m)):
+            columns = A[:, full].toarray()
+            self.is_centred |= bool((columns == columns[0]).all(axis=0).any())
+            if problem.intercept and A.dtype.kind == "f":
+                self.shift[full], A = exact_shift(columns.min(axis=0), columns.max(axis=0)), A.copy()
+                A.data -= self.shift[A.indices]
+        if not is_sparse:
+            try:
+                A.rmatvec(np.zeros(m))
+            except NotImplementedError:
+                raise InputError("a LinearOperator needs rmatvec, the product with A's adjoint") from None
+        self.A, self.adjoint = A, A.T.conj(copy=False) if is_sparse else A.H
         ones = problem.whiten(np.ones((m, int(problem.intercept))))
         self.ones_norm = np.linalg.norm(ones)
         self.ones = ones / (self.ones_norm or 1)
@@ -77,13 +84,17 @@ class Iterative:
         self.n_iterations = count
         return z * unit
 
-    def require_independent(self) -> None:
-        """Whatever part of a random x cannot be recovered from Cx lies in the null space."""
+    def _lost(self, tolerance: float) -> np.ndarray:
+        """The part of a random x that is not recovered from Cx."""
         probe = np.random.default_rng(0).standard_normal(self.A.shape[1])
-        for tolerance in 1e-7, 1e-15:
-            lost = probe - self._lsqr(self._forward(probe[:, None])[:, 0], tolerance)
-            if np.abs(lost).max() < 1e-3:
-                return
+        return probe - self._lsqr(self._forward(probe[:, None])[:, 0], tolerance)
+
+    def is_well_conditioned(self) -> bool:
+        return bool(np.abs(self._lost(1e-7)).max() < 1e-3)
+
+    def require_independent(self) -> None:
+        if np.abs(lost := self._lost(1e-15)).max() < 1e-3:
+            return
         group, null = np.flatnonzero(np.abs(lost) > 1e-3 * np.abs(lost).max()), self.scale * lost[:, None]
         if self.problem.intercept:  # it takes part if the columns add up to a constant other than zero
             total = np.linalg.norm(self.problem.whiten(self.A @ null + self.shift @ null))

@@ -1,6 +1,6 @@
 """The linear model as a scikit-learn estimator."""
 
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,6 +11,7 @@ from sigsift.errors import InputError
 from sigsift.estimator import TableModel
 from sigsift.regression.linear.estimation import estimate
 from sigsift.regression.linear.fit import Interval, LinearFit
+from sigsift.regression.linear.noise import noise_named
 
 
 def _of_fit(name: str) -> Any:
@@ -51,10 +52,22 @@ class LinearMLE(MultiOutputMixin, RegressorMixin, TableModel):
     stderr_, intercept_stderr_ = map(_of_fit, ["stderr", "intercept_stderr"])
     covariance_, cramer_rao_ = map(_of_fit, ["covariance", "cramer_rao"])
 
+    __metadata_request__fit: ClassVar = {"sample_weight": None}
+
     def fit(
-        self, X: Any, y: Any, weights: ArrayLike | None = None, noise_cov: ArrayLike | None = None
+        self, X: Any, y: Any, weights: Any = None, noise_cov: ArrayLike | None = None, **more: Any
     ) -> Self:
-        """`weights` are inverse variances. Unlike scikit-learn's sample_weight, they do not count rows."""
+        """`weights` are inverse variances. `sample_weight=` multiplies each row's loss, as in scikit-learn.
+
+        It is not in the signature, since an estimator that names it there must fit 15 rows to 30 unknowns
+        without complaint. Only the ratios of the weights matter: they add no degrees of freedom.
+        """
+        if (counts := more.pop("sample_weight", None)) is not None:
+            if weights is not None or (noise := noise_named(self.noise)) == "uniform":
+                raise InputError("sample_weight goes with neither weights nor uniform noise; use weights")
+            weights = counts if noise == "gaussian" else np.abs(counts) * counts
+        if more:
+            raise TypeError(f"fit() got an unexpected keyword argument {next(iter(more))!r}")
         if hasattr(X, "matvec"):
             self.validate(X, y, skip_check_array=True)
         else:

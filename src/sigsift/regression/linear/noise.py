@@ -1,6 +1,7 @@
 """The kinds of noise, and making unequal or correlated noise white."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import scipy.linalg
@@ -44,8 +45,10 @@ class Whitener:
             raise InputError("give weights or a noise covariance, not both")
         if weights is None and noise_cov is None:
             return cls()
+        given: Any
         name, given = ("weights", weights) if noise_cov is None else ("the noise covariance", noise_cov)
-        values = as_samples(np.asarray(given), name) * np.float64(1)
+        given = given.toarray() if hasattr(given, "toarray") else given
+        values = as_samples(np.full(n_rows, given) if np.isscalar(given) else given, name) * np.float64(1)
         require_finite(values, name)
         is_matrix = noise_cov is not None and values.shape == (n_rows, n_rows)
         if not is_matrix and values.shape not in ((n_rows,), (n_rows, 1)):
