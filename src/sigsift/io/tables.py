@@ -18,6 +18,7 @@ from sigsift.io.signal import Signal
 MAX_BYTES = 1 << 30
 WIDEST = 256  # columns without a header; a wider table of few rows has a signal in each row
 _BLOCK = 1 << 18  # characters or cells at a time, which stay in the cache
+_PADDING = " \t\u00a0\"'"
 _FIELDS = pl.col("fields")
 _SUMMARY = r"(?i)(mean|average|avg|median|min|max|sum|(grand )?total\b.*|std|stdev|sd|count|n)"
 
@@ -120,8 +121,10 @@ def _cells(body: pl.DataFrame, fields: pl.Expr, columns: list[str]) -> pl.DataFr
     """Stripped, null where empty, and without empty rows."""
     cell = pl.col("fields").list.get
     frame = body.select("line", fields.alias("fields")).select(
-        "line", *(cell(int(i), null_on_oob=True).str.strip_chars(" \t\u00a0\"'").alias(i) for i in columns)
+        "line", *(cell(int(i), null_on_oob=True).alias(i) for i in columns)
     )
+    if "text" not in body.columns or body["text"].str.contains(f"[{_PADDING}]").any():
+        frame = frame.with_columns(pl.col(columns).str.strip_chars(_PADDING))
     frame = frame.with_columns(pl.when(pl.col(columns) != "").then(pl.col(columns)))
     return frame.filter(pl.any_horizontal(pl.col(columns).is_not_null()))
 

@@ -12,7 +12,7 @@ from sigsift.regression.linear import extended
 CHOLESKY_CONDITION = 1e10  # of BᴴB; up to here its factor gives the standard errors to six digits
 DEPENDENT = 2e-14  # a unit column this near the others' span differs from it only by rounding
 # Beyond each of these numbers of products, one more step is tried in double precision. The answer stands
-# if it had changed by less than this, relative to its median value; otherwise extended precision follows.
+# if it had changed by less than this, relative to its second largest value; else extended precision follows.
 PLAIN_STEPS = {1 << 14: 1e-12, 1 << 22: 1e-10}
 
 
@@ -126,7 +126,7 @@ class LeastSquares:
             step = self._triangle.solve(scale * self._adjoint(residual))
             x = x[0] + step, 0.0
             # Not the largest value: an intercept of 4e9 would hide the errors of all the others.
-            if _relative(step, np.sort(np.abs(x[0]), axis=0)[: (len(step) + 1) // 2]) < tolerances[-1]:
+            if _relative(step, np.sort(np.abs(x[0]), axis=0)[: max(len(step) - 1, 1)]) < tolerances[-1]:
                 break
         else:
             x, residual = self._refine(x, y)
