@@ -53,7 +53,7 @@ def FrequencyNLMS(f, first_taps):
 
 
 def FrequencyKalman(f, first_taps):
-    """On signals that never make it forget."""
+    """On signals that never make it start again."""
     prior = 10 ** (-f.decay_db / 10 * first_taps[:, None] / f.n_taps)
     prior /= prior.sum()
     above = below = gain = p = trend = agreement = likeness = variance = loudness = 0

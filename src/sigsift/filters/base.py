@@ -53,6 +53,7 @@ class AdaptiveFilter(Model):
     rule: ClassVar[Rule]
     max_weights: ClassVar[int] = 1 << 20
     _restarts: ClassVar[bool] = True  # whether the guard may zero weights that keep doing harm
+    _needs_line: ClassVar[bool] = True  # whether the driver keeps all taps of the input, or just the newest
     _runaway: ClassVar[float] = math.inf  # the squared error, over d's peak power, that means divergence
     _read_weights: ClassVar[Callable[..., None]] = copy_weights
     _fixed: ClassVar[tuple[str, ...]] = ("n_taps", "regressors", "order")  # they shape the state
@@ -232,7 +233,8 @@ class AdaptiveFilter(Model):
                 f"{self.n_taps} taps of {channels} channels exceed the {self.max_weights:,} weights"
                 f" of {type(self).__name__}; x must have shape (n, channels)"
             )
-        weights, history = np.zeros(size, dtype), np.zeros(size - channels, dtype)
+        line = size if self._needs_line else channels
+        weights, history = np.zeros(line, dtype), np.zeros(line - channels, dtype)
         self._dtype, self._row_shape, self._no_records = dtype, row_shape, np.empty((0, 0), dtype)
         self._state = weights, history, self._new_work(size, dtype), np.zeros(N_SLOTS)
 

@@ -40,8 +40,8 @@ def block_rule(update: Callable[..., None]) -> Rule:
     @inline
     @named_after(update)
     def each_block(chunk: Chunk, weights: Array, work: Array, settings: Settings) -> None:
-        block, channels, done = int(settings[0]), chunk.stride, 0
-        f = partitions(work, chunk.size // channels, block, channels)
+        block, channels, done = int(settings[1]), chunk.stride, 0
+        f = partitions(work, int(settings[0]), block, channels)
         while done < len(chunk.desired):
             number, filled = divmod(chunk.start + done, block)
             count = min(block - filled, len(chunk.desired) - done)
@@ -89,7 +89,7 @@ class FrequencyFilter(AdaptiveFilter):
         super().__post_init__()
 
     def _settings(self) -> tuple[float, ...]:
-        return float(self.block_size), *super()._settings()
+        return float(self.n_taps), float(self.block_size), *super()._settings()
 
     def _partitions(self, work: Array) -> Partitions:
         return partitions(work, self.n_taps, self.block_size, math.prod(self._row_shape))
@@ -141,7 +141,7 @@ class FrequencyNLMS(FrequencyFilter):
     def rule(f: Partitions, work: Array, first: int, level: Level, settings: Settings) -> None:
         if not level.norm < np.inf:
             return
-        _, step, regularization = settings
+        _, _, step, regularization = settings
         find_error(f, 1)
         powers, divisors, error = f.spare[0, 0], f.spare[0, 1], f.spare[1]
         clear(powers)
@@ -179,7 +179,7 @@ class FrequencyKalman(FrequencyFilter):
     process_noise: float = setting("[0, 1)", 1e-5)
     decay_db: float = setting("[0, 100]", 15.0)
 
-    _restarts = False
+    _restarts = _needs_line = False
     _fixed = (*FrequencyFilter._fixed, "decay_db")
 
     def _kalman(self, work: Array) -> Kalman:
@@ -197,4 +197,4 @@ class FrequencyKalman(FrequencyFilter):
     @staticmethod
     @block_rule
     def rule(f: Partitions, work: Array, first: int, level: Level, settings: Settings) -> None:
-        learn(f, kalman(work, f.end, len(f.weights), f.width), first, settings[1])
+        learn(f, kalman(work, f.end, len(f.weights), f.width), first, settings[2])

@@ -81,6 +81,10 @@ def learn(f: Partitions, s: Kalman, first: int, process_noise: float) -> bool:
         if s.gauges[OUTPUT_GAIN] > 2 * s.gauges[GAIN]:  # it has learnt noise from a nearly silent input
             _forget(f, s)
             last_gain = np.float64(0)
+        elif (
+            s.gauges[OUTPUT_GAIN] < last_gain / 10 < s.gauges[GAIN] / 100
+        ):  # it was sure of there being nothing
+            last_gain = np.float64(0)
     find_error(f, 2)
     s.gauges[CHANGE] = 0
     if is_heard:
