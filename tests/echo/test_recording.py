@@ -105,3 +105,12 @@ def test_real_talk_is_not_made_louder(name, data):
     output = cancel_echo(c.mic, c.far, RATE).cleaned
     assert max(loudest_db(cleaned, c.mic, RATE) for cleaned in (output, stream(c))) < 1
     assert (output == c.mic).all() == (name == "DLhj")  # its far end is silent
+
+
+@pytest.mark.parametrize("name", ["room", "path_change"])
+def test_an_echo_600_ms_late_is_cancelled_as_well(name, data):
+    c, pad = recorded(data, name), round(0.6 * RATE)
+    late = Call(np.pad(c.mic, (pad, 0)), np.pad(c.far, (0, pad)), c.near, RATE)
+    for cancel in stream, lambda c: cancel_echo(c.mic, c.far, RATE).cleaned:
+        half = len(c.mic) / RATE / 2
+        assert c.true_erle_db(cancel(late)[pad:], half) > c.true_erle_db(cancel(c), half) - 3

@@ -19,9 +19,9 @@ TAIL, MAX_DELAY = 0.28, 1.0  # seconds
 BLOCKS, BLOCK_SECONDS = (128, 192, 256, 384, 512, 768, 1024, 1536), 0.016  # sizes that the FFT is quick at
 LEAD = 2  # partitions before the one with the strongest sound, for a weaker one that comes first
 RISE, DECAY = 0.08, 0.6  # the energy expected a partition before, and a partition after, over that one's
-# A new filter must leave less than this share of what the old one does. After a change of path it has to win
-# clearly: wide open as it is, it can follow a talker of the far end's pitch for a moment.
-TO_WIN_ELSEWHERE, TO_WIN_HERE = 0.9, 0.65
+# A new filter must leave less than this share of what the old one does. Against one that still works it has
+# to win clearly: wide open as it is, it can follow a talker of the far end's pitch for a moment.
+TO_WIN, TO_WIN_CLEARLY, WORKING = 0.85, 0.65, 0.8
 RELEARN = 64  # blocks that are learnt again once the delay is found
 
 
@@ -145,7 +145,7 @@ class EchoCanceller:
         finder, sizes, state = self._search(), self._sizes, (self._work, self._clock, self._gauges)
         kept = [part.copy() for part in state]
         had_found, left, since = self._gauges[[guard.PROVED, guard.LEFT, guard.SINCE_ALARM]]
-        left *= TO_WIN_HERE if lag == UPSET else TO_WIN_ELSEWHERE
+        left *= TO_WIN_CLEARLY if lag == UPSET and left < WORKING else TO_WIN
         if lag == UPSET:
             present = present_lag(self._clock, self._block, sizes[-1], self._lags)
             near = np.arange(max(present - 2, 0), min(present + 3, self._lags))
