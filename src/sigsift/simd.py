@@ -24,13 +24,13 @@ Scalar = Any  # a real or complex number in the working precision
 
 
 class Vector(types.Type):
-    def __init__(self, dtype: Any) -> None:
+    def __init__(self, dtype: Any, floats: int = 0) -> None:
         self.dtype = dtype
         self.width = 2 if isinstance(dtype, types.Complex) else 1  # floats in a lane
         self.float_bytes = dtype.bitwidth // 8 // self.width
-        self.floats = VECTOR_BYTES // self.float_bytes
+        self.floats = floats or VECTOR_BYTES // self.float_bytes
         self.llvm = ir.VectorType(ir.FloatType() if self.float_bytes == 4 else ir.DoubleType(), self.floats)
-        super().__init__(f"Vector({dtype})")
+        super().__init__(f"Vector({dtype}, {self.floats})")
 
     def pick(self, builder: Any, value: Any, source: Callable[[int], int]) -> Any:
         """Rearrange floats: float i comes from `source(i)`, or is zero if that is past the end."""

@@ -1,7 +1,5 @@
 """The `sigsift` command. Each command imports the library when it runs, which keeps `--help` quick."""
 
-import importlib
-import importlib.util
 import io
 import signal
 import sys
@@ -10,18 +8,28 @@ from typing import Annotated
 import typer
 
 from sigsift import SigsiftError, __version__
+from sigsift.cli import (
+    cancel,
+    classify,
+    demo,
+    drones,
+    echo,
+    estimate,
+    forecast,
+    identify,
+    info,
+    predict,
+    regress,
+    study,
+)
 
 app = typer.Typer(
     no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False
 )
-_COMMANDS = "identify cancel echo forecast estimate regress classify drones predict study info demo"
-for _name in _COMMANDS.split():
-    if importlib.util.find_spec(f"sigsift.cli.{_name}"):
-        _command = getattr(importlib.import_module(f"sigsift.cli.{_name}"), _name)
-        if isinstance(_command, typer.Typer):
-            app.add_typer(_command, name=_name)
-        else:
-            app.command()(_command)
+for module in identify, cancel, echo, forecast, estimate, regress, classify, predict, info, demo:
+    app.command()(getattr(module, module.__name__.rpartition(".")[2]))
+app.add_typer(drones.drones, name="drones")
+app.add_typer(study.study, name="study")
 
 
 def _show_version(wanted: bool) -> None:

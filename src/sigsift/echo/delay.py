@@ -4,12 +4,14 @@ Each lag keeps a fading cross-spectrum of the two signals, both stripped of thei
 summed as powers, so reverberation and drift, which scatter the phases across frequency, do no harm.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
-from sigsift.filters.packs import PACK, along, blank, get, put, root, times_conjugate, total
+from sigsift.filters.packs import PACK, along, blank, get, put, times_conjugate
 from sigsift.filters.spectra import reals
+from sigsift.gram.lanes import total
 from sigsift.jit import inline, subroutine
 from sigsift.simd import Array
 
@@ -49,7 +51,7 @@ def hear_far(s: Search, spectra: Array, number: int) -> None:
     for channel in range(len(s.usual)):
         for k in range(0, BINS, PACK):
             x = get(spectra[channel], FIRST_BIN + k)
-            size = root(along(x, x))
+            size = math.sqrt(along(x, x))
             usual = 0.98 * get(s.usual[channel], k) + 0.02 * size + 1e-20
             x = x / (size + 0.3 * usual)
             put(s.usual[channel], k, usual)
@@ -66,7 +68,7 @@ def better_lag(s: Search, found: Array, number: int, changed: float, present: in
     """
     for k in range(0, BINS, PACK):
         d = get(found[0], FIRST_BIN + k) + get(found[1], FIRST_BIN + k)
-        put(s.mic, k, d / root(along(d, d) + 1e-30))
+        put(s.mic, k, d / math.sqrt(along(d, d) + 1e-30))
     memory, first = MEMORY * (1 - 0.2 * changed), min(max(present - span // 2, 0), len(s.far) - span)
     best, mean, held, slot = first, 0.0, 0.0, (first - number) % len(s.far)
     for lag in range(first, first + span):
@@ -74,7 +76,7 @@ def better_lag(s: Search, found: Array, number: int, changed: float, present: in
         for channel in range(len(s.usual)):
             far, sums = s.far[slot, channel], s.cross[lag, channel]
             for k in range(0, BINS, PACK):
-                cross = memory * get(sums, k) + times_conjugate(get(s.mic, k), get(far, k))
+                cross = get(sums, k) * memory + times_conjugate(get(s.mic, k), get(far, k))
                 put(sums, k, cross)
                 energy += along(cross, cross)
         s.chance[lag] = memory**2 * s.chance[lag] + s.energies[slot]

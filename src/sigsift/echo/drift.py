@@ -6,8 +6,9 @@ import math
 import numpy as np
 
 from sigsift.filters.kalman import CHANGE, Kalman
-from sigsift.filters.packs import PACK, across, along, blank, get, total
+from sigsift.filters.packs import PACK, across, along, blank, get
 from sigsift.filters.partitions import Partitions
+from sigsift.gram.lanes import total
 from sigsift.jit import inline
 from sigsift.simd import Array, correlate, lanes, store
 

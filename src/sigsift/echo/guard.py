@@ -5,8 +5,9 @@ import math
 import numpy as np
 
 from sigsift.filters.kalman import Kalman
-from sigsift.filters.packs import PACK, along, blank, get, total
+from sigsift.filters.packs import PACK, along, blank, get
 from sigsift.filters.partitions import Partitions
+from sigsift.gram.lanes import total
 from sigsift.jit import inline, summation
 from sigsift.simd import Array, power
 

@@ -12,7 +12,7 @@ from sigsift.filters.base import AdaptiveFilter, setting
 from sigsift.filters.driver import Rule, Settings
 from sigsift.filters.kalman import Kalman, kalman, learn
 from sigsift.filters.levels import Chunk, Level, level_at
-from sigsift.filters.packs import PACK, along, blank, get, put, times_conjugate, total
+from sigsift.filters.packs import PACK, along, blank, get, put, times_conjugate
 from sigsift.filters.partitions import (
     Partitions,
     blur,
@@ -27,6 +27,7 @@ from sigsift.filters.partitions import (
     write_taps,
 )
 from sigsift.filters.spectra import new_state
+from sigsift.gram.lanes import total
 from sigsift.jit import inline, named_after
 from sigsift.simd import Array, clear, copy
 

@@ -13,9 +13,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sigsift.filters.packs import PACK, along, blank, get, greater, lesser, put, times_conjugate, total
+from sigsift.filters.packs import PACK, along, blank, get, put, times_conjugate
 from sigsift.filters.partitions import Partitions, blur, find_error, ring_row
 from sigsift.filters.spectra import reals
+from sigsift.gram.lanes import maximum, minimum, total
 from sigsift.jit import inline, subroutine
 from sigsift.simd import Array, clear, power
 
@@ -118,8 +119,8 @@ def _predict(f: Partitions, s: Kalman, first: int, last_gain: float) -> None:
         prior = DOUBT * s.prior[row]
         for k in range(0, f.width, PACK):
             x, w, p = get(inputs, k), get(weights, k), get(uncertainty, k)
-            p += lesser(p * growth, rise * prior) + renewal * gain * prior
-            p = lesser(p, gain * prior + SLACK * along(w, w))
+            p += minimum(p * growth, rise * prior) + renewal * gain * prior
+            p = minimum(p, gain * prior + SLACK * along(w, w))
             put(uncertainty, k, p)
             put(s.explained, k, get(s.explained, k) + along(x, x) * p)
 
@@ -149,7 +150,7 @@ def _compare(f: Partitions, s: Kalman) -> tuple[float, float]:
     for k in range(0, f.width, PACK):
         e, y, trust = get(f.found[0], k), get(f.found[1], k), get(s.trust, k)
         term, output = times_conjugate(e, y * trust), along(y, y * trust)
-        likeness = LIKENESS_MEMORY * get(sums, k) + term
+        likeness = get(sums, k) * LIKENESS_MEMORY + term
         variance = LIKENESS_MEMORY**2 * get(variances, k) + along(term, term) + 1e-12
         loudness = LIKENESS_MEMORY * get(powers, k) + output + 1e-12
         put(sums, k, likeness)
@@ -184,9 +185,9 @@ def _update(f: Partitions, s: Kalman, first: int, wander: float, volume: float) 
             x, w, v, p = get(inputs, k), get(weights, k), get(trend, k), get(uncertainty, k)
             gradient = times_conjugate(get(error, k), x)
             change, vote = gradient * p, along(gradient, v)
-            left = greater(1 - CERTAINTY * get(s.trust, k) * (along(x, x) * p), 0.3)
-            put(weights, k, volume * w + change)
-            put(trend, k, TREND_MEMORY * v + change)
+            left = maximum(1 - CERTAINTY * get(s.trust, k) * (along(x, x) * p), 0.3)
+            put(weights, k, w * volume + change)
+            put(trend, k, v * TREND_MEMORY + change)
             put(uncertainty, k, factor * left * p + wander * along(w, w))
             changes, votes, squares = changes + along(change, change), votes + vote, squares + vote * vote
         s.agreement[row] = total(votes) / math.sqrt(total(squares) + 1e-3)

@@ -1,4 +1,4 @@
-"""Formulas on whole vectors: + - * /, abs, sqrt, minimum and exp, lane by lane, in compiled code."""
+"""Formulas on whole vectors: + - * /, abs, sqrt, minimum, maximum and exp, lane by lane, in compiled code."""
 
 import math
 import operator
@@ -20,6 +20,8 @@ def _lanewise(function: Any, emit: Callable[..., Any]) -> Any:
     """Let compiled code call `function` on real vectors. A number among them stands in every lane."""
 
     def kind(*given: Any) -> Any:
+        if not all(each is None or isinstance(each, Vector | types.Number) for each in given):
+            return None
         return next((each for each in given if isinstance(each, Vector) and each.width == 1), None)
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -53,6 +55,10 @@ def minimum(a: Any, b: Any) -> Any:
     return min(a, b)
 
 
+def maximum(a: Any, b: Any) -> Any:
+    return max(a, b)
+
+
 def if_positive(test: Any, value: Any, otherwise: Any) -> Any:
     return value if test > 0 else otherwise
 
@@ -63,6 +69,7 @@ for _name in "add", "sub", "mul", "truediv":
 _lanewise(abs, _llvm("fabs"))
 _lanewise(math.sqrt, _llvm("sqrt"))
 _lanewise(minimum, lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
+_lanewise(maximum, lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
 _lanewise(
     if_positive, lambda builder, t, a, b: builder.select(builder.fcmp_ordered(">", t, t.type(None)), a, b)
 )

@@ -11,6 +11,7 @@ from sigsift.plot.figures import FIGURE_SUFFIXES, save_figure
 from sigsift.plot.filters import plot_cancellation, plot_identification, plot_learning_curves, plot_prediction
 from sigsift.plot.forecast import plot_forecast
 from sigsift.plot.linear import plot_linear_fit
+from sigsift.plot.regress import plot_regression
 
 __all__ = [
     "FIGURE_SUFFIXES",
@@ -22,6 +23,7 @@ __all__ = [
     "plot_learning_curves",
     "plot_linear_fit",
     "plot_prediction",
+    "plot_regression",
     "plot_result",
     "plot_scan",
     "plot_training",

@@ -15,6 +15,7 @@ from sigsift.study.demo_classify import classifying
 from sigsift.study.demo_drones import finding_drones
 from sigsift.study.demo_echo import echo
 from sigsift.study.demo_estimate import estimation
+from sigsift.study.demo_regress import smoothing
 
 REPORT = "report.html"
 
@@ -25,8 +26,9 @@ def run_demo(folder: PathLike, seed: int = 0) -> list[Section]:
         Path(folder).mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise InputError(f"{folder}: cannot be made a folder: {error.strerror}") from error
-    jobs = identification, cancelling, echo, convergence, forecasting, estimation, classifying, finding_drones
-    sections = [job(np.random.default_rng(seed)) for job in jobs]
+    on_signals = identification, cancelling, echo, convergence, forecasting
+    on_tables = estimation, smoothing, classifying, finding_drones
+    sections = [job(np.random.default_rng(seed)) for job in on_signals + on_tables]
     write_report(Path(folder) / REPORT, "sigsift demo", sections)
     return sections
 
