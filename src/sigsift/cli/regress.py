@@ -77,7 +77,7 @@ def regress(
     with common.writing([frame.path], plot, save):
         with common.progress_bar("Fitting"):
             result = regressing.regress(
-                frame, target or -1, inputs=columns or None, drop=drop or (), weight=weight,
+                frame, target or None, inputs=columns or None, drop=drop or (), weight=weight,
                 parts=parse_parts(split), degree=degree, seed=seed, jobs=jobs, **options,
             )  # fmt: skip
         if plot:

@@ -5,9 +5,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 
 from sigsift.errors import InputError
+from sigsift.io.words import CLOCK
 from sigsift.plot.figures import AFTER, BEFORE, new_figure
 
 if TYPE_CHECKING:
@@ -26,6 +28,12 @@ def _plain(text: Any) -> str:
 
 def _some(values: np.ndarray) -> np.ndarray:
     return values[:: 1 + len(values) // MOST_DOTS]
+
+
+def _mark_dates(panel: Axes, model: "KernelRegression", column: int) -> None:
+    if form := model.date_forms_[column]:  # matplotlib too counts days since 1970
+        panel.xaxis.set_major_locator(locator := AutoDateLocator(minticks=2, maxticks=6))
+        panel.xaxis.set_major_formatter(ConciseDateFormatter(locator, show_offset=form != CLOCK))
 
 
 def plot_regression(result: "Regression", parts: Sequence[str] | None = None) -> Figure:
@@ -78,7 +86,7 @@ def _draw_truth(panel: Axes, result: "Regression", parts: Sequence[str], target:
 
 def draw_curve(panel: Axes, model: "KernelRegression", X: Any, y: np.ndarray, target: int = 0) -> None:
     """The rows, and the fit with its 95% band, for a model of one column. X is a frame or an array."""
-    x = np.asarray(X)[:, 0]
+    x = model.encode(X)[:, 0]
     grid = np.linspace(x.min(), x.max(), 300)
     queries = type(X)({X.columns[0]: grid}) if hasattr(X, "columns") else grid[:, None]
     panel.plot(_some(x), _some(y), ".", color=BEFORE, markersize=4, label="rows")
@@ -87,6 +95,7 @@ def draw_curve(panel: Axes, model: "KernelRegression", X: Any, y: np.ndarray, ta
     panel.plot(grid, model.predict(queries, target), color=AFTER, label="fit")
     name = model.target_names_[target] if model.target_names_ else "y"
     panel.set(xlabel=_plain(model.input_names()[0]), ylabel=_plain(name), ylim=limits)
+    _mark_dates(panel, model, 0)
     panel.legend(ncols=3, loc="lower center", bbox_to_anchor=(0.5, 1), frameon=False)
 
 
@@ -97,7 +106,13 @@ def _draw_effect(panel: Axes, model: "KernelRegression", column: int, targets: l
     is_numeric = model.levels_[column] is None
     places = values if is_numeric else np.arange(len(values))
     for t, mean in enumerate(means.T):
-        panel.plot(places, mean, "-" if is_numeric else "o", color=_COLOURS[(t + 2) % len(_COLOURS)])
+        panel.plot(
+            places,
+            mean,
+            "-" if is_numeric and np.ptp(values) else "o",
+            color=_COLOURS[(t + 2) % len(_COLOURS)],
+        )
+    _mark_dates(panel, model, column)
     if not is_numeric:
         step = -(-len(values) // MOST_LEVELS)
         labels = [_plain(value) for value in values[::step]]

@@ -146,6 +146,7 @@ class KernelRegression(MultiOutputMixin, RegressorMixin, KernelFit):
         names, stored = self.input_names(), len(self.support_)
         kernel = self.kernel.lower() if isinstance(self.kernel, str) else type(self.kernel).__name__
         kinds = np.where(self._is_numeric, "numeric", np.where(self.ordered_, "ordered", "categorical"))
+        kinds[[bool(form) for form in self.date_forms_]] = "date"
         facts |= {
             "degree": int(self.degree),
             "kernel": kernel,
@@ -164,12 +165,13 @@ class KernelRegression(MultiOutputMixin, RegressorMixin, KernelFit):
         width, are_flat = max(6, *map(len, names)), self._precisions[np.argsort(self._order)] < 1e-4
         lines.append(f"  {'column':{width}}  bandwidth")
         for c, name in enumerate(names):
-            remarks = [kinds[c]] * (kinds[c] != "numeric")
+            remarks = ["days" if kinds[c] == "date" else kinds[c]] * (kinds[c] != "numeric")
+            bandwidth = self.bandwidth_[c] if self._is_numeric[c] else round(self.bandwidth_[c], 9)
             if self.irrelevant_[c]:
                 remarks.append(
                     "irrelevant: smoothed away" if are_flat[c] else "irrelevant: no more than chance"
                 )
             elif are_flat[c] and self.degree and self._is_numeric[c]:
                 remarks.append("one polynomial throughout")
-            lines.append(f"  {name:{width}}  {self.bandwidth_[c]:<10.4g} {', '.join(remarks)}".rstrip())
+            lines.append(f"  {name:{width}}  {bandwidth:<10.4g} {', '.join(remarks)}".rstrip())
         return facts, lines

@@ -20,7 +20,8 @@ def parse_parts(text: str) -> dict[str, float]:
     defaults = ["stored", "test"] if len(items) == 2 else [*DEFAULT_PARTS, *[""] * len(items)]
     names = [name.strip() or default for (name, _, _), default in zip(items, defaults, strict=False)]
     try:
-        if all(names) and len(set(names)) == len(names):
+        is_whole = len(items) > 1 or float(items[0][2].strip().removesuffix("%")) in (1, 100)  # not a bare 80
+        if is_whole and all(names) and len(set(names)) == len(names):
             return {
                 name: float(item[2].strip().removesuffix("%"))
                 for name, item in zip(names, items, strict=True)
@@ -28,7 +29,7 @@ def parse_parts(text: str) -> dict[str, float]:
     except ValueError:
         pass
     raise InputError(
-        f"cannot read the split {text!r}; write it as 60/20/20, or as stored=70,early=15,late=15"
+        f"cannot read the split {text!r}; write it as 80/20, 60/20/20 or stored=70,early=15,late=15"
     )
 
 

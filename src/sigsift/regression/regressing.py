@@ -1,6 +1,7 @@
 """The job behind `sigsift regress`: split a table, choose the degree, fit, and score each part."""
 
 import math
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -10,7 +11,7 @@ from sklearn.metrics import r2_score
 
 from sigsift.atomic import PathLike
 from sigsift.errors import InputError
-from sigsift.io import Frame, read_table
+from sigsift.io import Frame, read_table, words
 from sigsift.regression.kernel import KernelRegression
 from sigsift.regression.parts import DEFAULT_PARTS, split_rows
 from sigsift.regression.smoothing import columns
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 MOST_TERMS = 66  # of a degree that is tried unasked: a quadratic in ten columns
 WORTH_A_DEGREE = 0.99  # a higher degree must cut the error to this share
 SCORED_PAIRS, LEAST_SCORED = 1e9, 2000  # where no fast transform applies: the work and the rows of one score
+_MEASURE = re.compile(r"[-+−]?\d+(?:[.,]\d+)? ?([^\d\s.,]{1,6})")  # a number and its unit
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +65,7 @@ class Regression:
 
 def regress(
     table: Frame | PathLike,
-    target: Any = -1,
+    target: Any = None,
     *,
     inputs: Any = None,
     drop: Any = (),
@@ -76,18 +78,21 @@ def regress(
 ) -> Regression:
     """Kernel regression of a table's target columns on its others, or on `inputs`.
 
+    The target is by default the last column that is not dropped, the weight, an id or mostly empty.
     The model learns from the first of `parts` alone. A part called validation helps to choose the degree,
     and the bandwidths if bandwidth="validation". `options` go to `KernelRegression`.
     """
     frame = table if isinstance(table, Frame) else read_table(table)
-    targets, weight_names = frame.choose(target), frame.choose([] if weight is None else [weight])
-    names, notes = _input_names(frame, inputs, [*targets, *weight_names], frame.choose(drop))
-    frame, options = _with_categories(frame.select([*names, *targets, *weight_names]), options)
-    frame = _weighty(frame.complete(), weight_names)
+    frame, options = _with_categories(frame, options)
+    dropped, weight_names = frame.choose(drop), frame.choose([] if weight is None else [weight])
+    targets = _target_names(frame, target, dropped, weight_names)
+    labelled = [*(options["categorical"] or []), *(options["ordered"] or [])]
+    names, notes = _input_names(frame, inputs, [*targets, *weight_names], dropped, labelled)
+    frame = _weighty(frame.select([*names, *targets, *weight_names]).complete(), weight_names)
     y, weights = _targets_and_weights(frame, targets, weight_names)
     X, Y = frame.select(names).to_polars(), frame.select(targets).to_polars()
-    levels, are_ordered = columns.find_levels(X, names, options["categorical"], options["ordered"])
-    groups = originals(columns.encode(X, names, levels, are_ordered), y)
+    levels, are_ordered, forms = columns.find_levels(X, names, options["categorical"], options["ordered"])
+    groups = originals(columns.encode(X, names, levels, are_ordered, forms), y)
     if groups is not None:
         copies = len(y) - groups.max() - 1
         notes.append(f"{copies:,} rows are copies of others. Each goes with its original into one part.")
@@ -95,12 +100,12 @@ def regress(
     for k, (name, rows) in enumerate(split.items()):
         if len(rows) < (2 if k else 4):
             problem = f"{len(y)} rows leave only {len(rows)} for the part {name!r}"
-            raise InputError(f"{frame.name}: {problem}; that is too few")
+            raise InputError(f"{frame.name}: {problem}; that is too few. --split 100 stores them all")
     stored = next(iter(split.values()))
     checked = dict(list(split.items())[1:]).get("validation", stored[:0])
     data = [X[stored], Y[stored] if len(targets) > 1 else Y[stored].to_series(), weights[stored]]
     if str(options.get("bandwidth")).lower() == "validation" and len(checked):
-        data += [X[checked], y[checked]]
+        data += [X[checked], y[checked], weights[checked]]
 
     def scored(model: KernelRegression, rows: np.ndarray, most: int) -> Part:
         some = (
@@ -155,8 +160,43 @@ def _weighty(frame: Frame, weight: list[str]) -> Frame:
     return frame.take(weights > 0)
 
 
+def _is_sparse(frame: Frame, name: str) -> bool:
+    return bool(frame.select([name]).missing().mean() > 0.5)
+
+
+def _target_names(frame: Frame, target: Any, dropped: list[str], weight: list[str]) -> list[str]:
+    if target is None:
+        others = (
+            n for n in frame.drop([*dropped, *weight]).names[::-1] if not frame.select([n]).identifiers()
+        )
+        target = [next((name for name in others if not _is_sparse(frame, name)), -1)]
+    targets = frame.choose(target)
+    for name in targets:
+        if name in dropped:
+            raise InputError(f"{frame.name}: column {name} cannot be both dropped and a target")
+        if frame.is_text(name):
+            raise InputError(f"{frame.name}: the target {name} holds text; name numbers with --target")
+    return targets
+
+
+def _is_dated(frame: Frame, name: str) -> bool:
+    cells = frame.as_text([name])[name]
+    return words.date_form(cells, name) is not None
+
+
+def _refuse_units(frame: Frame, name: str) -> None:
+    """Measurements such as "5.1 cm" would pass for unrelated categories, or for the names of the rows."""
+    cells = set(filter(None, frame[name]))
+    are_measures = len(cells) > 10 and all(map(_MEASURE.fullmatch, cells))
+    if are_measures and len({_MEASURE.sub(r"\1", cell) for cell in cells}) == 1:
+        raise InputError(
+            f"{frame.name}: column {name} holds numbers with a unit, such as {min(cells)!r};"
+            " move the unit into the header, or give the column to --drop or --categorical"
+        )
+
+
 def _input_names(
-    frame: Frame, inputs: Any, taken: list[str], dropped: list[str]
+    frame: Frame, inputs: Any, taken: list[str], dropped: list[str], labelled: list[str]
 ) -> tuple[list[str], list[str]]:
     names = frame.drop(taken).names if inputs is None else frame.choose(inputs)
     if both := [name for name in taken if name in names or taken.count(name) > 1]:
@@ -164,11 +204,26 @@ def _input_names(
             f"{frame.name}: column {both[0]} can be only one of an input, a target and the weight"
         )
     names = [name for name in names if name not in dropped]
-    labels = frame.select(names).identifiers() if inputs is None else []
-    notes = [f"Column {name} only names or numbers the rows, and is not used." for name in labels]
-    if len(labels) == len(names):
-        raise InputError(" ".join([f"{frame.name}: no column is left to predict from.", *notes]))
-    return [name for name in names if name not in labels], notes
+    if unused := [name for name in labelled if name not in names]:
+        raise InputError(f"{frame.name}: column {unused[0]} is no input, so it cannot be made categorical")
+    free, causes = [name for name in names if name not in labelled], {}
+    if inputs is None:
+        for name in frame.select(free).identifiers():
+            if not _is_dated(frame, name):
+                causes[name] = "only names or numbers the rows"
+    for name in free:
+        if frame.as_text([name] * (name in causes)).is_text(name):
+            _refuse_units(frame.as_text([name]), name)
+    if inputs is None:
+        # Rows that lack the target are lost anyway.
+        known = frame.take(~frame.select(taken).missing().any(axis=1))
+        sparse = [name for name in free if name not in causes and len(known) and _is_sparse(known, name)]
+        causes |= dict.fromkeys(sparse, "is missing in most rows")
+    notes = [f"Column {name} {cause}, and is not used." for name, cause in causes.items()]
+    if len(causes) == len(names):
+        problem = f"{frame.name}: no column is left to predict from; name one with --columns."
+        raise InputError(" ".join([problem, *notes]))
+    return [name for name in names if name not in causes], notes
 
 
 def _with_categories(frame: Frame, options: dict[str, Any]) -> tuple[Frame, dict[str, Any]]:

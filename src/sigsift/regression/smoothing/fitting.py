@@ -32,21 +32,27 @@ class KernelFit(StandardInputs):
     _known_noise: Array | None
 
     def fit(
-        self, X: Any, y: Any, sample_weight: ArrayLike | None = None, X_val: Any = None, y_val: Any = None
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: ArrayLike | None = None,
+        X_val: Any = None,
+        y_val: Any = None,
+        sample_weight_val: ArrayLike | None = None,
     ) -> Self:
         """Store the rows and choose the bandwidths.
 
         bandwidth="validation" is scored on X_val and y_val, or else on a random quarter of the rows.
         """
         try:
-            self._fit(X, y, sample_weight, X_val, y_val)
+            self._fit(X, y, sample_weight, X_val, y_val, sample_weight_val)
         except BaseException:
             for name in [name for name in vars(self) if name.endswith("_") and name[0] != "_"]:
                 delattr(self, name)  # half a model must not pass for a fitted one
             raise
         return self
 
-    def _fit(self, X: Any, y: Any, sample_weight: Any, X_val: Any, y_val: Any) -> None:
+    def _fit(self, X: Any, y: Any, sample_weight: Any, X_val: Any, y_val: Any, weight_val: Any) -> None:
         kind, method = options.choice(self.bandwidth_type, "bandwidth_type", options.BANDWIDTH_TYPES), None
         if isinstance(self.bandwidth, str):
             method = options.choice(self.bandwidth, "bandwidth, unless it is numbers,", options.METHODS)
@@ -54,7 +60,7 @@ class KernelFit(StandardInputs):
             raise InputError('X_val and y_val go together, and with bandwidth="validation"')
         require_count(seed := self.random_state or 0, "random_state", least=0)
         rows = self._learn_rows(X, y, sample_weight)
-        held_out = None if X_val is None else self._held_out(X_val, y_val)
+        held_out = None if X_val is None else self._held_out(X_val, y_val, weight_val)
         problem = Problem(self._recipe(), rows, method or "cv", held_out, int(seed))
         if kind in ("point", "neighbors") and not problem.recipe.numeric:
             raise InputError(f"bandwidth_type={kind!r} needs a numeric column")
@@ -62,6 +68,7 @@ class KernelFit(StandardInputs):
         self.factors_ = self.n_neighbors_ = self._known_noise = None
         self.irrelevant_ = np.zeros(self.n_features_in_, bool)
         self._precisions = self._choose(problem, kind) if method else self._given(problem, kind)
+        self.irrelevant_[self._order] |= [column.min() == column.max() for column in rows.x.T]
         self._assemble(problem.recipe, rows)
         self.bandwidth_ = self._bandwidths()
         if drops:
