@@ -161,3 +161,16 @@ def test_bad_frames_are_refused_and_change_nothing(rng):
     assert_array_equal(canceller.process(c.mic, c.far), EchoCanceller(RATE).process(c.mic, c.far))
     with pytest.raises(InputError, match="sample rate"):
         EchoCanceller(16)
+
+
+@pytest.mark.parametrize(("mic", "far"), [(3, 0), (0, 3), (128, 128)])
+def test_constant_offsets_do_no_harm(mic, far, rng):
+    c = call(rng, 6, delay=0.1)
+    assert c.true_erle_db(stream(Call(c.mic + mic, c.far + far, c.near, RATE)) - mic, 3) > 25
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_headset_has_no_echo_and_is_left_alone(seed):
+    rng = np.random.default_rng(seed)
+    near, far = (babble(rng, 12 * RATE, RATE) + noise(rng, 12 * RATE) / 300 + 0.2 for _ in "nf")
+    assert_array_equal(stream(Call(near, far, near, RATE)), near)

@@ -41,7 +41,7 @@ def test_without_an_echo_the_microphone_comes_back_as_it_was(n, level, rng):
     mic = noise(rng, n)
     result = cancel_echo(mic, level * noise(rng, 20_000), RATE)
     assert_array_equal(result.cleaned, mic)
-    assert result.delay is None and "No echo" in result.notes[0]
+    assert result.delay is None and "No echo" in result.notes[-1]
 
 
 def test_a_long_recording_drifts_past_the_search_range_in_constant_memory(rng, tmp_path):

@@ -102,3 +102,11 @@ def test_bad_input_is_named_and_known_symbols_are_left_alone(kind, rng):
     ]:
         with pytest.raises(InputError, match=message):
             call()
+
+
+@both
+def test_noise_before_and_between_bursts_does_no_harm(kind, rng):
+    burst = received(rng, "qpsk", 6000, [0.2, 1, 0.2j])[1]
+    x = np.concatenate([np.zeros(3000), burst, np.zeros(5000), burst]) + noise(rng, 20_000, complex) / 50
+    errors = np.abs(np.abs(kind(15).process(x).output) - 1)
+    assert errors[3200:9000].max() < 1 and errors[8000:9000].mean() < 0.05 and errors[14_030:].mean() < 0.05

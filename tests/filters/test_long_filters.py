@@ -93,14 +93,18 @@ def test_filtered_x_cancels_through_a_delay_that_defeats_lms(kind=FilteredXLMS):
         kind(8, step, path, path_estimate=[40]).process(x, d)
 
 
-@pytest.mark.parametrize(("dtype", "channels", "n"), [("float64", 1, 90), ("complex128", 2, 400)])
-def test_the_long_fit_is_least_squares(dtype, channels, n, rng):
+@pytest.mark.parametrize(("dtype", "channels", "n"), [("float64", 1, 130), ("complex128", 2, 400)])
+@pytest.mark.parametrize("from_rest", [True, False])
+def test_the_long_fit_is_least_squares(dtype, channels, n, from_rest, rng):
     x, d = lfilter([1], [1, -0.9], noise(rng, (n, channels), dtype), axis=0), noise(rng, n, dtype)
-    fit = LongFit(40, channels)
+    fit = LongFit(40, channels, from_rest)
     for part in np.split(np.arange(n), [7, 8, 70]):
         fit.add(x[part], d[part])
-    expected = np.linalg.lstsq(textbook.regressors(x, 40), d)[0]
-    assert_allclose(fit.solve(np.zeros((40, channels))).ravel(), expected, atol=1e-7)
+    rows = np.column_stack([textbook.regressors(x, 40), np.full(n, not from_rest)])[0 if from_rest else 39 :]
+    weights = fit.solve(np.zeros((40, channels)))
+    assert_allclose(
+        [*weights.ravel(), fit.offset(weights)], np.linalg.lstsq(rows, d[-len(rows) :])[0], atol=1e-7
+    )
 
 
 @pytest.mark.parametrize(("n_taps", "n"), [(600, 30_000), (6000, 100_000)])
@@ -136,3 +140,22 @@ def test_cancel_with_a_long_filter_is_clean_from_the_start(rng, kind=FrequencyKa
 def test_bad_settings_are_named(call, message):
     with pytest.raises(InputError, match=message):
         call()
+
+
+def test_identify_finds_a_constant_and_needs_no_start_from_rest_at_any_length(rng, kind=FrequencyKalman):
+    x, taps = noise(rng, 45_000), response(rng, 4200)
+    result = identify(x[5000:], fftconvolve(x, taps)[5000:45_000] + 0.5, 4200)
+    assert_allclose([*result.weights, result.offset], [*taps, 0.5], atol=1e-7)
+    assert result.nmse_db < -100
+
+
+def test_cancel_follows_a_gliding_tone_with_a_long_filter(rng, kind=FrequencyKalman):
+    x = np.sin(np.cumsum(0.4 + 0.15 * np.sin(np.arange(60_000) / 10_000))) + noise(rng, 60_000) / 1000
+    assert cancel(through(response(rng, 600), x), x, 600).reduction_db > 25
+
+
+@pytest.mark.parametrize("n_taps", [100, 600])
+def test_cancel_has_no_blast_where_the_opening_is_unlike_the_excerpt(n_taps, rng, kind=FrequencyKalman):
+    x = np.append(noise(rng, 20_000) / 2, np.sin(0.1 * np.arange(150_000))) + noise(rng, 170_000) / 1e4
+    d = through(response(rng, n_taps), x) + noise(rng, len(x)) / 3
+    assert np.abs(cancel(d, x, n_taps).cleaned).max() < 1.5 * np.abs(d).max()

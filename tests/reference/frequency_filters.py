@@ -56,10 +56,11 @@ def FrequencyKalman(f, first_taps):
     """On signals that never make it start again."""
     prior = 10 ** (-f.decay_db / 10 * first_taps[:, None] / f.n_taps)
     prior /= prior.sum()
-    above = below = gain = p = trend = agreement = likeness = variance = loudness = 0
+    above = below = gain = p = trend = agreement = likeness = variance = loudness = product = power = 0
+    channels = np.sum(first_taps == 0)
 
     def update(x, w, e, y, energies, desired):
-        nonlocal above, below, gain, p, trend, agreement, likeness, variance, loudness
+        nonlocal above, below, gain, p, trend, agreement, likeness, variance, loudness, product, power
         heard = energies @ prior[:, 0]
         above, below = 0.999 * above + heard * np.sum(np.abs(desired) ** 2), 0.999 * below + heard**2
         last, gain = gain, 4 * above / below
@@ -69,7 +70,7 @@ def FrequencyKalman(f, first_taps):
             else gain * prior
         )
         p = np.minimum(p, gain * prior + 50 * np.abs(w) ** 2)
-        explained, noise = np.sum(p * np.abs(x) ** 2, axis=0), 3.5 * np.abs(e) ** 2
+        explained, noise = np.sum(p * np.abs(x) ** 2, axis=0), 3.2 * np.abs(e) ** 2
         spread = (
             blurred(explained, 0.72, 0.64) + blurred(noise, 0.88, 0.5) + np.mean(explained + noise) / 1000
         )
@@ -85,9 +86,13 @@ def FrequencyKalman(f, first_taps):
         share = multiple * term.real.sum() / np.sum(np.abs(e) ** 2 / spread) - 0.4 - 4 / len(e)
         belief = np.clip(3 * share, 0, 1) * (abs(multiple) < 30)
 
+        if len(x) > channels:
+            product = 0.85 * product + np.sum(x[:channels] * x[channels : 2 * channels].conj(), axis=0)
+            power = 0.85 * power + np.sum(np.abs(x[: 2 * channels]) ** 2, axis=0) / 2
+        new = 0.45 * np.clip(1.8 * (1 - np.abs(product / (power + 1e-300)) ** 2), 0.05, 1)
         gradient = x.conj() * e / spread
         change, votes = p * gradient, (gradient * np.conj(trend)).real
-        p = np.exp(0.045 * agreement) * p * np.maximum(1 - 0.4 * p * np.abs(x) ** 2 / spread, 0.3)
+        p = np.exp(0.045 * agreement) * p * np.maximum(1 - new * p * np.abs(x) ** 2 / spread, 0.3)
         p += (f.process_noise + changed) * np.abs(w) ** 2
         agreement = votes.sum(axis=1, keepdims=True) / np.sqrt(np.sum(votes**2, axis=1, keepdims=True) + 1e-3)
         trend = 0.97 * trend + change

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sigsift.checks import as_samples, require_finite, require_within
-from sigsift.echo import guard
+from sigsift.echo import guard, offsets
 from sigsift.echo.delay import NOWHERE, Search, refine, search
 from sigsift.echo.drift import DELAY, DRIFT, LOCKED, REACH, interpolators, new_clock
 from sigsift.echo.loop import BAD_INPUT, EARLIEST, OUT_OF_REACH, UPSET, present_lag, run
@@ -145,14 +145,15 @@ class EchoCanceller:
         finder, sizes, state = self._search(), self._sizes, (self._work, self._clock, self._gauges)
         kept = [part.copy() for part in state]
         had_found, left, since = self._gauges[[guard.PROVED, guard.LEFT, guard.SINCE_ALARM]]
-        left *= TO_WIN_CLEARLY if lag == UPSET and left < WORKING else TO_WIN
+        if had_found:
+            left *= TO_WIN_CLEARLY if lag == UPSET and left < WORKING else TO_WIN
         if lag == UPSET:
             present = present_lag(self._clock, self._block, sizes[-1], self._lags)
             near = np.arange(max(present - 2, 0), min(present + 3, self._lags))
             lag = near[finder.scores[near].argmax()]
         self._aim(refine(finder, lag))
         self._replay(int(min(since + 2, RELEARN)) if since else RELEARN)
-        if had_found and self._gauges[guard.LEFT] >= left and np.isfinite(kept[0]).all():
+        if self._gauges[guard.LEFT] >= left and np.isfinite(kept[0]).all():
             for part, old in zip(state, kept, strict=True):
                 part[:] = old
             self._sizes = sizes
@@ -180,6 +181,7 @@ class EchoCanceller:
             self._search_work,
             self._clock,
             self._gauges,
+            np.zeros((channels + 1, offsets.N_SLOTS)),
             interpolators(),
             (np.arange(self._filter().width) * np.pi / block).astype(np.float32),
         )

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from sigsift.echo.delay import FIRST_BIN
 from sigsift.filters.kalman import Kalman
 from sigsift.filters.packs import PACK, along, blank, get
 from sigsift.filters.partitions import Partitions
@@ -41,7 +42,7 @@ def judge(guard: Array, f: Partitions, s: Kalman) -> None:
     """After `learn`: weigh the output's likeness to the microphone, in each bin by how quiet the rest is."""
     heard, cross, estimated = _sums(f.desired, f.times[0][f.block :])
     likeness = loudness = votes = squares = blank(s.trust)
-    for k in range(0, f.width, PACK):
+    for k in range(FIRST_BIN, f.width - PACK, PACK):
         y, trust = get(f.found[1], k), get(s.trust, k)
         d = get(f.found[0], k) + y
         likeness, loudness = likeness + along(d, y * trust), loudness + along(y, y * trust)
@@ -52,8 +53,9 @@ def judge(guard: Array, f: Partitions, s: Kalman) -> None:
     guard[BLOCKS] = 0.99 * guard[BLOCKS] + 1
     guard[LIKENESS] = 0.7 * guard[LIKENESS] + total(likeness)
     guard[POWER] = 0.7 * guard[POWER] + total(loudness)
-    guard[LEFT] += 0.1 * (min(1 + (estimated - 2 * cross) / heard, 2.0) - guard[LEFT])
-    if guard[EVIDENCE] > 6 * math.sqrt(guard[BLOCKS]) + 0.5 * guard[BLOCKS]:
+    guard[LEFT] += 0.1 * (min(1 + (estimated - 2 * cross) / (heard + 1e-300), 2.0) - guard[LEFT])
+    # Far above the chance of independent blocks, since two voices can agree for a while.
+    if guard[EVIDENCE] > 20 + 3 * math.sqrt(guard[BLOCKS]) + guard[BLOCKS]:
         guard[PROVED] = 1
 
 

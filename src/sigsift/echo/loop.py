@@ -5,6 +5,7 @@ import numpy as np
 from sigsift.echo.delay import NOWHERE, better_lag, hear_far, search
 from sigsift.echo.drift import DELAY, DRIFT, LOCKED, REACH, observe, resample, tick
 from sigsift.echo.guard import LEFT, PATIENCE, PAUSE, PROVED, SINCE_TRIAL, is_upset, judge, subtract
+from sigsift.echo.offsets import centre
 from sigsift.filters.kalman import CHANGE, kalman, learn
 from sigsift.filters.partitions import estimate, finish_block, newest, partitions
 from sigsift.filters.spectra import forward
@@ -41,7 +42,7 @@ def run(
     Returns how far it got, and why it stopped: a lag to try, a code above, or NOWHERE at the end.
     """
     block, n_taps, lags, span, lookahead, lead = sizes
-    mic_ring, far_ring, ready, credits, work, search_work, clock, gauges, table, frequencies = arrays
+    mic_ring, far_ring, ready, credits, work, search_work, clock, gauges, offsets, table, omegas = arrays
     channels, mic_size, far_size = len(far_ring), len(mic_ring) // 2, far_ring.shape[1] // 2
     f, finder = partitions(work, n_taps, block, channels), search(search_work, lags, channels)
     s = kalman(work, f.end, len(f.weights), f.width)
@@ -68,21 +69,19 @@ def run(
         start, first = (number - 1) * block, newest(f, number)
         heard, echo = mic_ring[(start - lookahead) % mic_size :][: block + lookahead], f.times[0][block:]
         copy(f.desired, heard[:block])
-        place, step = (
-            (start - clock[DELAY] - 2 * REACH) % far_size + 2 * REACH,
-            1 - clock[DRIFT] * clock[LOCKED],
-        )
+        # A muted microphone teaches nothing.
+        is_heard = centre(f.desired, offsets[channels]) and (is_live or replay < relearn)
+        place = (start - clock[DELAY] - 2 * REACH) % far_size + 2 * REACH
         for channel in range(channels):
-            resample(far_ring[channel], place, step, table, f.frames[channel][block:])
+            frame = f.frames[channel][block:]
+            resample(far_ring[channel], place, 1 - clock[DRIFT] * clock[LOCKED], table, frame)
+            centre(frame, offsets[channel])
         estimate(f, first)
         is_broken, present = not np.isfinite(power(echo)), present_lag(clock, block, lead, lags)
-        is_heard = (is_live or replay < relearn) and power(
-            f.desired
-        ) > 0  # a muted microphone teaches nothing
         if is_heard and not is_broken and learn(f, s, first, PROCESS_NOISE):
             judge(gauges, f, s)
             if gauges[PROVED]:
-                observe(clock, f, s, frequencies)
+                observe(clock, f, s, omegas)
         if is_live:
             if is_broken:
                 clear(echo)

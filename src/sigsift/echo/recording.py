@@ -24,7 +24,7 @@ CURVE_SECONDS, CURVE_POINTS = 0.25, 2000
 
 @dataclass(frozen=True, eq=False)
 class Echo:
-    """All but `cleaned` and `erle_db` are of the first microphone."""
+    """The curve and preview are of the first microphone; the delay and path, of the first with an echo."""
 
     cleaned: np.ndarray | None  # None if it went to a file
     erle_db: float  # the microphone's power over the output's, near-end talk included
@@ -96,6 +96,9 @@ def cancel_echo(
     energies, totals = np.zeros((2, -(-heard.n_samples // stretch))), np.zeros(2)
     preview, track = Preview(heard.n_samples, (0, 0), rate), []
 
+    def shown() -> EchoCanceller:
+        return next((canceller for canceller in cancellers if canceller._has_found), cancellers[0])
+
     def blocks() -> Iterator[np.ndarray]:
         for start, stop in heard.spans():
             pieces, before = read(start + late, stop + late), heard.read(start, stop)
@@ -106,14 +109,16 @@ def cancel_echo(
                 energies[row, start // stretch :][: len(edges)] += sums[:, 0]
                 totals[row] += sums.sum()
             preview.add(start, before[:, 0], after[:, 0])
-            if (delay := cancellers[0].delay) is not None:
-                track.append((stop / rate, delay - lead / rate, cancellers[0].drift_ppm))
+            if (delay := shown().delay) is not None:
+                track.append((stop / rate, delay - lead / rate, shown().drift_ppm))
             yield after
             if progress:
                 progress(stop / heard.n_samples)
 
     cleaned = deliver(blocks(), replace(heard, rate=rate), output)
     notes, delay, drift = list(dict.fromkeys(heard.notes + played.notes)), None, 0.0
+    if played.n_samples + lead < heard.n_samples:
+        notes.append(f"{played.name} ends after {played.n_samples / rate:.1f} s; the rest is unchanged.")
     if track:
         times, delays, drifts = np.transpose(track)
         drift = float(np.median(drifts[len(drifts) // 2 :]))
@@ -123,7 +128,7 @@ def cancel_echo(
             f"No echo of {played.name} was found within {max_delay:g} s; is it the loudspeaker's signal?"
         )
     curve = (np.arange(energies.shape[1]) + 0.5) * stretch / rate, decibels(*energies)
-    lags, taps = cancellers[0].echo_path()
+    lags, taps = shown().echo_path()
     return Echo(
         cleaned, float(decibels(*totals)), delay, drift, curve, (lags - lead / rate, taps), preview, notes
     )

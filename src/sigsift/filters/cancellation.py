@@ -76,9 +76,10 @@ def cancel(
         if plan.steady:
             memory = min(memory, max(plan.steady / 4, MEMORY_A_WEIGHT * size / 5))
         defaults = {"forgetting": 1 - 1 / memory, "step_size": 0.1, "sample_rate": like.rate}
-        filters.append(model := plan.make_filter(filter, settings, **defaults))
+        model = plan.make_filter(filter, settings, **defaults)
         if filter is None and isinstance(model, FrequencyKalman) and isinstance(plan, Plan):
-            plan.rehearse(model)
+            model = plan.ready_for_use(model, defaults | settings)
+        filters.append(model)
         notes += [note for note in plan.notes if note not in notes]
     before = after = 0.0
     preview = Preview(mixed.n_samples, span, like.rate)

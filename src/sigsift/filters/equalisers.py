@@ -14,10 +14,12 @@ from sigsift.filters.base import AdaptiveFilter, Result, setting
 from sigsift.filters.driver import Rule, Settings
 from sigsift.filters.levels import Chunk
 from sigsift.jit import inline, named_after
-from sigsift.simd import Array, Scalar, abs2, add_conjugate, dot, scale
+from sigsift.simd import Array, Scalar, abs2, add_conjugate, clear, dot, scale
 
 WARM_UP = 64  # samples from which the input's level is taken
-HEARD, ENERGY, POINTS = range(3)  # the state: a count up to WARM_UP, their mean energy, and the constellation
+FADED, BURST = 0.03, 10.0  # energies, over the usual one, between which it learns
+# The state: a count up to the warm-up's end, the usual energy, the length of a burst, and the constellation.
+HEARD, ENERGY, LOUD, POINTS = range(4)
 
 
 def _grid(levels: int) -> Array:
@@ -43,25 +45,35 @@ def blind_rule(target: Callable[..., Scalar]) -> Rule:
     @named_after(target)
     def each_sample(chunk: Chunk, weights: Array, work: Array, settings: Settings) -> None:
         step, power, dispersion, is_training = settings
-        centre = chunk.size // chunk.stride // 2 * chunk.stride
+        n_taps = chunk.size // chunk.stride
         for i in range(len(chunk.desired)):
-            u, energy, heard = chunk.line[i * chunk.stride :][: chunk.size], chunk.energy[i], work[HEARD].real
+            u, energy = chunk.line[i * chunk.stride :][: chunk.size], chunk.energy[i]
+            heard, usual = work[HEARD].real, work[ENERGY].real
             chunk.output[i] = y = dot(weights, u)
             if not is_training:
                 chunk.desired[i] = target(y, work[POINTS:], dispersion)
             if not chunk.norm[i] < np.inf:
                 continue
-            if is_training or heard >= WARM_UP + chunk.size // chunk.stride:
-                # Dividing by each regressor's own energy would bias a short filter.
-                work[ENERGY] += (energy - work[ENERGY].real) / WARM_UP
+            if not is_training and heard < WARM_UP + n_taps:
+                # Zero weights would stay zero, so start from one tap that gives the symbols' power.
+                work[HEARD], work[ENERGY] = heard + 1, usual + (energy - usual) / max(heard + 2 - n_taps, 1)
+                weights[n_taps // 2 * chunk.stride] = math.sqrt(power * chunk.size / work[ENERGY].real)
+            elif not is_training and energy < FADED * usual:  # a gap between bursts, unless it lasts
+                work[ENERGY] = usual * (1 - 1e-4)
+            elif not is_training and energy > BURST * usual:  # a spike or, if it lasts, the true signal
+                work[LOUD] += 1
+                if work[LOUD].real > n_taps + 8:
+                    clear(weights)
+                    clear(work[:POINTS])
+            else:  # dividing by each regressor's own energy would bias a short filter
+                work[HEARD], work[ENERGY], work[LOUD] = (
+                    WARM_UP + n_taps,
+                    usual + (energy - usual) / WARM_UP,
+                    0,
+                )
                 add_conjugate(
                     weights, scale(chunk.desired[i] - y, step / max(work[ENERGY].real, energy / 2)), u
                 )
-                work[HEARD] = WARM_UP + chunk.size
-            else:  # zero weights would stay zero, so start from one tap that gives the symbols' power
-                work[HEARD] = heard + 1
-                work[ENERGY] += (energy - work[ENERGY].real) / max(heard + 2 - chunk.size // chunk.stride, 1)
-                weights[centre] = math.sqrt(power * chunk.size / work[ENERGY].real)
 
     return each_sample
 
@@ -112,7 +124,7 @@ class Equaliser(AdaptiveFilter):
     def _new_work(self, size: int, dtype: np.dtype) -> Array:
         if self._points.dtype.kind == "c" != dtype.kind:
             raise InputError("this constellation is complex, but the signal is real; give bpsk or pam4")
-        return np.append([0, 0], self._points).astype(dtype)
+        return np.append(np.zeros(POINTS), self._points).astype(dtype)
 
     def process(self, x: ArrayLike, d: ArrayLike | None = None, record_every: int | None = None) -> Result:
         """`output` is the equalised signal, and `output + error` what it aimed at. d holds known symbols."""

@@ -12,7 +12,6 @@ from sigsift.filters.dictionary import KernelFilter
 from sigsift.filters.frequency import FrequencyKalman
 from sigsift.filters.inputs import Progress, Signals, find_excerpt, line_up, pair_notes
 from sigsift.filters.plan import Plan, make_plan
-from sigsift.filters.polish import LongFit
 from sigsift.filters.system import SystemModel, as_model
 from sigsift.io.signal import Signal, as_signal, join_channels
 from sigsift.metrics import decibels, energy, nmse_db
@@ -92,7 +91,7 @@ def identify(
     model = plan.make_filter(filter, settings, forgetting=1.0, sample_rate=desired.rate or source.rate)
     # The frequency domain gives the learning curve quickly, but only comes near least squares.
     long = model if filter is None and isinstance(model, FrequencyKalman) else None
-    exact = LongFit(plan.n_taps, source.n_channels) if long else None
+    exact = plan.long_fit() if long and isinstance(plan, Plan) else None
     if plan.steady and (exact or getattr(model, "forgetting", None) == 1):
         advice = f"--forgetting {1 - 8 / plan.steady:.6g} follows it"
         notes.append(f"The system changes, and these weights are its average; {advice}.")
@@ -119,10 +118,12 @@ def identify(
         if progress:
             progress(stop / n)
 
-    score = None
+    score, desired_offset = None, plan.desired_offset
     if long and exact:
         long._set_weights(solution := exact.solve(long.weights.reshape(plan.n_taps, -1)))
         score = exact.nmse_db(solution)
+        if abs(exact.offset(solution)) > excerpt.std() * (0.1 * 10 ** ((score or 0) / 20) + 1e-9):
+            desired_offset += exact.offset(solution)
     if isinstance(plan, Plan) and plan.fixed and plan.fixed.rest is not None:
         # One event cannot be predicted before it is learnt.
         score = nmse_db(plan.d - model.apply(plan.x), plan.d)
@@ -137,12 +138,12 @@ def identify(
         filter=model,
         nmse_db=score,
         wiener_nmse_db=plan.fixed.nmse_db if plan.fixed else None,
-        offset=plan.desired_offset - gains @ plan.input_offset,
+        offset=desired_offset - gains @ plan.input_offset,
         n_samples=n,
         learning_curve=energies[0] / np.diff(np.arange(0, n, stretch), append=n),
         weight_history=np.concatenate(history) if recording else None,  # type: ignore[arg-type]
         record_every=record_every,
-        model=as_model(model, plan.input_offset, plan.desired_offset, feedback),
+        model=as_model(model, plan.input_offset, desired_offset, feedback),
         notes=notes,
     )
 

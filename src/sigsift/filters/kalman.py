@@ -20,15 +20,12 @@ from sigsift.gram.lanes import maximum, minimum, total
 from sigsift.jit import inline, subroutine
 from sigsift.simd import Array, clear, power
 
-GAIN_MEMORY, TREND_MEMORY, LIKENESS_MEMORY = 0.999, 0.97, 0.6
+GAIN_MEMORY, TREND_MEMORY, LIKENESS_MEMORY, SAMENESS_MEMORY = 0.999, 0.97, 0.6, 0.85
 DOUBT = 4.0  # the first uncertainty, over the squared gain from the input to d
 RENEWAL = 2e-6  # the share of it that comes back in each block, so that an empty partition can wake
 SLACK = 50.0  # times its power: how much further a weight's uncertainty may grow
-NOISE, FLOOR = (
-    3.5,
-    1e-3,
-)  # the weight of the error's power, and of the mean over all bins, in each bin's noise
-CERTAINTY = 0.4  # the share of a block's information that is new
+NOISE, FLOOR = 3.2, 1e-3  # weights in a bin's noise: of its error's power, and of the mean over all bins
+CERTAINTY = 0.45  # the share of a block's information that is new, unless the input repeats itself
 STEERING = 0.045  # the uncertainty's growth a block, for each standard error of agreement among updates
 CHANCE, ALARM = 1.5, 5.0  # the likeness that noise reaches, and the weight of any beyond it
 
@@ -43,6 +40,7 @@ class Kalman(NamedTuple):
     explained: Array  # (width,): the error power that the uncertainty explains
     trust: Array  # (width,): 1 / the error's expected power
     likeness: Array  # (4, width): fading sums of error · conj(output), its variance, and the output's power
+    sameness: Array  # (3, width): fading sums of each frame · conj(the one before), and of their power
     prior: Array  # the share of the system's energy that each row is expected to hold
     agreement: Array  # of each row's last update with its trend, in standard errors
     gauges: Array
@@ -56,11 +54,21 @@ def kalman(work: Array, start: int, rows: int, width: int) -> Kalman:
     explained, at = reals(work, at, (width,))
     trust, at = reals(work, at, (width,))
     likeness, at = reals(work, at, (4, width))
+    sameness, at = reals(work, at, (3, width))
     prior, at = reals(work, at, (rows,))
     agreement, at = reals(work, at, (rows,))
     gauges, at = reals(work, at, (4,))
     return Kalman(
-        uncertainty, trend, explained, trust, likeness, prior, agreement, gauges, (at + 63) // 64 * 64
+        uncertainty,
+        trend,
+        explained,
+        trust,
+        likeness,
+        sameness,
+        prior,
+        agreement,
+        gauges,
+        (at + 63) // 64 * 64,
     )
 
 
@@ -173,8 +181,26 @@ def _compare(f: Partitions, s: Kalman) -> tuple[float, float]:
 
 
 @inline
+def _find_certainty(f: Partitions, s: Kalman, first: int, certainty: Array) -> None:
+    """A held tone shows the partitions the same in every block, and must not make them sure of the rest."""
+    channels, sums, powers = len(f.frames), s.sameness[:2], s.sameness[2]
+    for k in range(0, f.width, PACK):
+        product, loudness = get(sums, k) * SAMENESS_MEMORY, get(powers, k) * SAMENESS_MEMORY
+        for row in range(min(channels, len(f.inputs) - channels)):
+            new, old = get(f.inputs[first + row], k), get(f.inputs[ring_row(f, first, channels + row)], k)
+            product = product + times_conjugate(new, old)
+            loudness += (along(new, new) + along(old, old)) / 2
+        put(sums, k, product)
+        put(powers, k, loudness)
+        same = product / (loudness + np.finfo(powers.dtype).tiny)
+        novelty = minimum(maximum(1.8 * (1 - along(same, same)), 0.05), 1)
+        put(certainty, k, CERTAINTY * novelty * get(s.trust, k))
+
+
+@inline
 def _update(f: Partitions, s: Kalman, first: int, wander: float, volume: float) -> None:
-    error = f.spare[0]
+    error, certainty = f.spare[0], f.spare[1, 0]
+    _find_certainty(f, s, first, certainty)
     for k in range(0, f.width, PACK):
         put(error, k, get(f.found[0], k) * get(s.trust, k))
     for row in range(len(f.weights)):
@@ -185,7 +211,7 @@ def _update(f: Partitions, s: Kalman, first: int, wander: float, volume: float) 
             x, w, v, p = get(inputs, k), get(weights, k), get(trend, k), get(uncertainty, k)
             gradient = times_conjugate(get(error, k), x)
             change, vote = gradient * p, along(gradient, v)
-            left = maximum(1 - CERTAINTY * get(s.trust, k) * (along(x, x) * p), 0.3)
+            left = maximum(1 - get(certainty, k) * (along(x, x) * p), 0.3)
             put(weights, k, w * volume + change)
             put(trend, k, v * TREND_MEMORY + change)
             put(uncertainty, k, factor * left * p + wander * along(w, w))

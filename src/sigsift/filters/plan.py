@@ -1,5 +1,6 @@
 """The choices that `identify` and `cancel` make from a first look at the signals."""
 
+import copy
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,7 +15,8 @@ from sigsift.filters.frequency import FrequencyKalman
 from sigsift.filters.lms import FixedStepFilter
 from sigsift.filters.nonlinear import KernelPlan, make_kernel_plan
 from sigsift.filters.normal import MAX_WEIGHTS
-from sigsift.filters.taps import STRETCHES, FixedFit, NestedFits
+from sigsift.filters.polish import LongFit
+from sigsift.filters.taps import STRETCHES, FixedFit, NestedFits, rest_before_event
 from sigsift.io.signal import Signal
 from sigsift.metrics import energy
 
@@ -49,8 +51,10 @@ class Plan:
         """
         if self.fixed is None or self.fixed.rest is not None or self.fixed.nmse_db > -3:
             return d
-        warm_up = self.n_taps - 1
-        return np.concatenate([self.fixed.output(x[: warm_up + 1])[:warm_up], d[warm_up:]])
+        warm_up, opening = self.n_taps - 1, self.fixed.output(x[: 2 * self.n_taps + 64])
+        if energy(d[: len(opening)] - opening) > 1.5 * energy(d[: len(opening)]):
+            return d  # the opening has frequencies that the excerpt lacks, at which the fit is wild
+        return np.concatenate([opening[:warm_up], d[warm_up:]])
 
     def make_filter(self, name: str | None, settings: dict[str, Any], **defaults: Any) -> AdaptiveFilter:
         """The named filter or, by default, the fastest way to least squares.
@@ -66,17 +70,35 @@ class Plan:
             return self._build("fd-kalman", settings, defaults)
         return self._build("lattice" if channels == 1 and self.n_taps > 16 else "rls", settings, defaults)
 
-    def rehearse(self, model: FrequencyKalman) -> None:
-        """Start from the least-squares fit to a steady system, and as sure of it as the excerpt allows."""
-        if (
-            self.fixed
-            and len(self.fixed.weights) == self.n_taps
-            and self.fixed.nmse_db < NOTHING_DB
-            and not self.steady
-        ):
-            model.process(self.x if self.x.shape[1] > 1 else self.x[:, 0], self.d)
+    def long_fit(self) -> LongFit:
+        """Without a fixed fit, it has to find for itself the constant and what came before the signal."""
+        is_enough = self.n_samples > 3 * self.n_taps * self.x.shape[1]
+        is_early = energy(self.x[: self.n_taps]) > energy(self.x[self.n_taps :])
+        from_rest = self.fixed or not is_enough or is_early or rest_before_event(self.x, self.d)
+        return LongFit(self.n_taps, self.x.shape[1], bool(from_rest))
+
+    def ready_for_use(self, model: FrequencyKalman, defaults: dict[str, Any]) -> AdaptiveFilter:
+        """The filter, started from the fit to a steady system; or a slower one, if that does far better.
+
+        Learning once a block, it cannot follow tones that glide, as an engine's do.
+        """
+        x, fixed = self.x if self.x.shape[1] > 1 else self.x[:, 0], self.fixed
+        if fixed and len(fixed.weights) == self.n_taps and fixed.nmse_db < NOTHING_DB and not self.steady:
+            model.process(x, self.d)
             model._rewind()
-            model._set_weights(self.fixed.weights)
+            model._set_weights(fixed.weights)
+        size = self.n_taps * self.x.shape[1]
+        rival = self._build("lattice" if x.ndim == 1 and size <= MAX_WEIGHTS else "nlms", {}, defaults)
+        n = min(
+            len(x), int(EFFORT / 4 / size) if x.ndim == 1 and size <= MAX_WEIGHTS else int(10 * EFFORT / size)
+        )
+        start = (len(x) - n) // 2
+        ours, theirs = (
+            energy(f.process(x[start : start + n], self.d[start : start + n]).error[n // 2 :])
+            for f in (copy.deepcopy(model), rival)
+        )
+        rival.reset()
+        return rival if theirs < ours / 2 else model
 
     def _build(self, name: str, settings: dict[str, Any], defaults: dict[str, Any]) -> AdaptiveFilter:
         kind = find_filter(name)

@@ -35,7 +35,7 @@ class FixedFit:
         return inverse((forward(x) * forward(self.weights)).sum(axis=1))[: len(x)]
 
 
-def _rest_before_event(x: np.ndarray, d: np.ndarray) -> tuple[np.ndarray, complex] | None:
+def rest_before_event(x: np.ndarray, d: np.ndarray) -> tuple[np.ndarray, complex] | None:
     """The levels of x and d at rest, if x changes at only a few samples, as a step or an impulse does."""
     changes = np.abs(np.diff(x, axis=0)).sum(axis=1)
     changes = (changes / (changes.max() or 1)) ** 2
@@ -64,7 +64,7 @@ class NestedFits:
 
     def __init__(self, x: np.ndarray, d: np.ndarray, longest: int) -> None:
         self._rest = None
-        if rest := _rest_before_event(x, d):
+        if rest := rest_before_event(x, d):
             self._rest = rest[0]
             x, d = np.vstack([np.tile(rest[0], (longest, 1)), x]), np.append(np.full(longest, rest[1]), d)
         n, self._channels = x.shape
