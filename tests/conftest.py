@@ -1,14 +1,34 @@
 import inspect
+import json
 import os
 from pathlib import Path
 
 import numpy as np
 import pytest
 
+from sigsift.cli import main
+
 
 @pytest.fixture
 def rng():
     return np.random.default_rng(7)
+
+
+@pytest.fixture
+def command(capsys, tmp_path, monkeypatch):
+    """Run sigsift in an empty folder. Returns its JSON or text or, if it is meant to fail, its message."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*words, status=0):
+        words = words[0].split() if len(words) == 1 else [str(word) for word in words]
+        with pytest.raises(SystemExit) as stopped:
+            main(words)
+        out, err = capsys.readouterr()
+        assert stopped.value.code == status, err
+        assert not (out if status else err)
+        return err if status else json.loads(out) if "--json" in words else out
+
+    return run
 
 
 @pytest.fixture(scope="session")

@@ -1,4 +1,3 @@
-import json
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +9,6 @@ from sklearn.base import clone
 import sigsift
 from sigsift import InputError
 from sigsift.classify import classify, leaking_columns, shared_rows
-from sigsift.cli import main
 
 QUICK = "ridge,hinge"
 
@@ -26,22 +24,12 @@ def write(path, header, rows):
 
 
 @pytest.fixture
-def run(capsys, tmp_path, monkeypatch, rng):
+def run(command, rng):
     """Run a command beside t.csv, which is sorted by a class that follows from a number and a word."""
-    monkeypatch.chdir(tmp_path)
     x, is_red = rng.standard_normal(200).round(3), rng.random(200) < 0.5
     labels = np.where(x + np.where(is_red, 1, -1) > 0, "=yes $a$", "none")
     rows = sorted(zip(labels, x, np.where(is_red, "red", "Blue"), strict=True))
     write("t.csv", ["id", "kind", "x", "colour"], [(i, *row) for i, row in enumerate(rows)])
-
-    def command(words, status=0):
-        with pytest.raises(SystemExit) as stopped:
-            main(words.split())
-        out, err = capsys.readouterr()
-        assert stopped.value.code == status, err
-        assert not (out if status else err)
-        return err if status else json.loads(out) if "--json" in words else out
-
     return command
 
 

@@ -1,4 +1,3 @@
-import json
 import subprocess
 import sys
 
@@ -8,7 +7,6 @@ import soundfile
 from numpy.testing import assert_allclose
 from scipy.signal import lfilter, resample_poly
 
-from sigsift.cli import main
 from sigsift.filters import FILTERS
 from sigsift.io import read_signal, write_signal
 from tests.helpers import noise, power_db, through
@@ -17,23 +15,13 @@ TAPS = [0.5, -0.3, 0.1]
 
 
 @pytest.fixture
-def sigsift(capsys, tmp_path, monkeypatch, rng):
+def sigsift(command, rng):
     """Run a command in a folder that holds x.wav, d.wav and both as t.csv."""
-    monkeypatch.chdir(tmp_path)
     x = noise(rng, 4000) / 8
     write_signal("x.wav", x, 8000)
     write_signal("d.wav", through(TAPS, x), 8000)
     np.savetxt("t.csv", np.column_stack([x, through(TAPS, x)]), delimiter=",", header="x,d")
-
-    def run(*words, status=0):
-        with pytest.raises(SystemExit) as stopped:
-            main([str(word) for word in words])
-        out, err = capsys.readouterr()
-        assert stopped.value.code == status, err
-        assert not (out if status else err)
-        return err if status else json.loads(out) if "--json" in words else out
-
-    return run
+    return command
 
 
 def test_identify_save_inspect_and_predict(sigsift, tmp_path):

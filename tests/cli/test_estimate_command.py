@@ -11,29 +11,18 @@ import scipy.sparse
 from numpy.testing import assert_allclose
 from PIL import Image
 
-from sigsift.cli import main
 from sigsift.io import read_table, write_table
 from tests.helpers import noise
 from tests.reference.linear import generalised
 
 
 @pytest.fixture
-def sigsift(capsys, tmp_path, monkeypatch, rng):
+def sigsift(command, rng):
     """Run a command in a folder that holds t.csv, in which y = 1 + 2a - 3b and one b is missing."""
-    monkeypatch.chdir(tmp_path)
     a, b = noise(rng, (2, 40))
     y, b[3] = 1 + 2 * a - 3 * b + noise(rng, 40) / 1000, np.nan
     write_table("t.csv", {"id": np.arange(40), "$a^$": a, "b": b, "y": y})
-
-    def run(line, status=0):
-        with pytest.raises(SystemExit) as stopped:
-            main(line.split())
-        out, err = capsys.readouterr()
-        assert stopped.value.code == status, err
-        assert not (out if status else err)
-        return err if status else json.loads(out) if "--json" in line else out
-
-    return run
+    return command
 
 
 @pytest.mark.parametrize("law", ["gaussian", "laplace", "uniform"])

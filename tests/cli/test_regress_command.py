@@ -1,4 +1,3 @@
-import json
 from pathlib import Path
 
 import numpy as np
@@ -6,7 +5,6 @@ import pytest
 from numpy.testing import assert_allclose
 
 from sigsift import load
-from sigsift.cli import main
 from sigsift.io import read_table
 from sigsift.regression.regressing import regress
 from sigsift.study.demo_regress import smoothing
@@ -15,25 +13,15 @@ pytestmark = pytest.mark.xdist_group("KernelRegression")
 
 
 @pytest.fixture
-def sigsift(capsys, tmp_path, monkeypatch, rng):
+def sigsift(command, rng):
     """Run a command in a folder that holds t.csv, whose row 3 lacks x."""
-    monkeypatch.chdir(tmp_path)
     x, other, size = rng.uniform(0, 1, 200), rng.uniform(0, 1, 200), rng.integers(3, size=200)
     y = np.sin(6 * x) + size + 0.05 * rng.standard_normal(200)
     rows = [
         f"{i},{'?' if i == 3 else x[i]},{other[i]},{'SML'[size[i]]},{y[i]},{x[i] ** 2}" for i in range(200)
     ]
     Path("t.csv").write_text("\n".join(["id,x,$other^$,size,y,z", *rows]))
-
-    def run(words, status=0):
-        with pytest.raises(SystemExit) as stopped:
-            main(words.split())
-        out, err = capsys.readouterr()
-        assert stopped.value.code == status, err
-        assert not (out if status else err)
-        return err if status else json.loads(out) if "--json" in words else out
-
-    return run
+    return command
 
 
 def test_fit_plot_save_inspect_and_predict(sigsift):

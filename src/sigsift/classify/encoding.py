@@ -1,6 +1,5 @@
 """A classifier of tables whose columns may hold text."""
 
-import unicodedata
 from collections.abc import Sequence
 from typing import Any, Self
 
@@ -11,14 +10,9 @@ from sigsift.classify.base import Classifier
 from sigsift.classify.linear import LinearSVM
 from sigsift.errors import InputError
 from sigsift.estimator import TableModel, input_errors
+from sigsift.io.words import spelling
 
 MOST_LEVELS = 200  # of a text column; rarer ones are treated like those never seen
-
-
-def spelling(text: str) -> str:
-    """What two spellings of one word share. Case is kept in short codes, such as the genotypes Aa and AA."""
-    plain = " ".join(unicodedata.normalize("NFKC", text).removesuffix(".").split())
-    return plain.casefold() if len(plain) > 2 or plain.casefold() == "no" else plain
 
 
 class TableClassifier(ClassifierMixin, TableModel):

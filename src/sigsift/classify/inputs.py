@@ -10,14 +10,13 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_X_y
 
-from sigsift.classify.encoding import spelling
 from sigsift.errors import InputError
 from sigsift.estimator import input_errors
 from sigsift.io import Frame, match_columns, read_table
+from sigsift.io.words import refuse_units, spelling
 
 MOST_CLASSES, MOST_COLUMNS = 500, 100_000
 _NO_WORD = re.compile(r"(?i)[\W\d]*(\d\.?[ed][-+]?\d+)?|na|n\.a\.|missing")  # a number, or a gap
-_WITH_UNIT = re.compile(r"[-+−]?\d+([.,]\d+ ?| )[^\d\s.][^\d\s]{0,5}|[-+−]?\d+(?:[cmk]?m|[mk]?g|m?s)")
 
 
 @dataclass(eq=False)
@@ -115,7 +114,7 @@ def _of_tables(parts: list[Any], target: str | int | None, drop: Any) -> Rows:
         raise InputError(f"{whole.name}: has no column to learn from besides the target, {label}")
     text = [i for i, name in enumerate(names) if inputs.is_text(name)]
     for name in [*identifiers, *(names[i] for i in text)]:
-        _refuse_units(whole, name)
+        refuse_units(whole, name)
 
     frames = [whole.select([*names, label])]
     for test in tests:  # by name; or if it has none, by the places of the training table's columns
@@ -154,16 +153,6 @@ def _has_text_labels(table: Frame, label: str) -> bool:
     counts = Counter(table.as_text(label)[label].tolist())
     recurring = [cell for cell, count in counts.items() if cell and count >= 3]
     return not all(map(_NO_WORD.fullmatch, recurring)) or table.is_text(label)
-
-
-def _refuse_units(table: Frame, name: str) -> None:
-    """Measurements such as "5.1 cm" would pass for unrelated categories, or for the names of the rows."""
-    cells = set(filter(None, table.as_text(name)[name].tolist()))
-    if len(cells) > 10 and all(map(_WITH_UNIT.fullmatch, cells)):
-        raise InputError(
-            f"{table.name}: column {name} holds numbers with a unit, such as {min(cells)!r};"
-            " move the unit into the header, or --drop the column"
-        )
 
 
 def _tidy_labels(y: np.ndarray, name: str, notes: list[str]) -> np.ndarray:

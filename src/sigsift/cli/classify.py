@@ -72,12 +72,7 @@ def classify(
     with common.writing([training.path, (testing or training).path], plot, save, checkpoint):
         with common.progress_bar("Comparing") as progress:
             result = compare(training, testing, target, models, progress=progress, **settings)
-        if plot:
-            from sigsift.plot import save_figure
-            from sigsift.plot.classify import plot_comparison
-
-            save_figure(plot_comparison(result), plot)
-        common.write_extras(result, None, save)
+        common.write_extras(result, plot, save)
 
     keys = "test_error", "baseline_error", "ties", "target", "classes", "confusion", "leaks", "notes"
     facts = {key: getattr(result, key) for key in (*keys, "n_train", "n_test")}

@@ -77,12 +77,7 @@ def train(
     with common.writing(paths, plot, save):
         with common.progress_bar("Training"):
             result = training.train(drone, other, window, seed=seed, **settings)
-        if plot:
-            from sigsift.plot import save_figure
-            from sigsift.plot.drones import plot_training
-
-            save_figure(plot_training(result), plot)
-        common.write_extras(result, None, save)
+        common.write_extras(result, plot, save)
 
     learnt = [
         f"  {f['capture']}: {' and '.join(f['stations'])}, {f['windows']:,} windows"
@@ -118,11 +113,7 @@ def scan(
     is_live = not as_json and not any(path.is_file() for path in capture.paths)
     with common.writing([model_path, *capture.paths], plot):
         result = library.scan(capture, model, _announce if is_live else None)
-        if plot:
-            from sigsift.plot import save_figure
-            from sigsift.plot.drones import plot_scan
-
-            save_figure(plot_scan(result), plot)
+        common.write_extras(result, plot)
 
     rows = [
         f"{flow.verdict:11}{flow.score:5.2f}{flow.windows:9,}{flow.counts['drone']:7,}"

@@ -80,12 +80,7 @@ def regress(
                 frame, target or None, inputs=columns or None, drop=drop or (), weight=weight,
                 parts=parse_parts(split), degree=degree, seed=seed, jobs=jobs, **options,
             )  # fmt: skip
-        if plot:
-            from sigsift.plot.figures import save_figure
-            from sigsift.plot.regress import plot_regression
-
-            save_figure(plot_regression(result), plot)
-        common.write_extras(result, None, save)
+        common.write_extras(result, plot, save)
     facts, lines = result.model.describe()
     facts |= {key: getattr(result, key) for key in ("test_r2", "r2", "degree_errors", "n_dropped", "notes")}
     facts |= {"n_rows": {name: len(part.rows) for name, part in result.parts.items()}}

@@ -55,7 +55,7 @@ def judge(guard: Array, f: Partitions, s: Kalman) -> None:
     guard[POWER] = 0.7 * guard[POWER] + total(loudness)
     guard[LEFT] += 0.1 * (min(1 + (estimated - 2 * cross) / (heard + 1e-300), 2.0) - guard[LEFT])
     # Far above the chance of independent blocks, since two voices can agree for a while.
-    if guard[EVIDENCE] > 20 + 3 * math.sqrt(guard[BLOCKS]) + guard[BLOCKS]:
+    if guard[EVIDENCE] > 8 + 3 * math.sqrt(guard[BLOCKS]) + 1.3 * guard[BLOCKS]:
         guard[PROVED] = 1
 
 

@@ -78,7 +78,7 @@ class Plan:
         return LongFit(self.n_taps, self.x.shape[1], bool(from_rest))
 
     def ready_for_use(self, model: FrequencyKalman, defaults: dict[str, Any]) -> AdaptiveFilter:
-        """The filter, started from the fit to a steady system; or a slower one, if that does far better.
+        """The filter, started from the fit to a steady system; or a slower one, if that does better.
 
         Learning once a block, it cannot follow tones that glide, as an engine's do.
         """
@@ -98,7 +98,7 @@ class Plan:
             for f in (copy.deepcopy(model), rival)
         )
         rival.reset()
-        return rival if theirs < ours / 2 else model
+        return rival if theirs < 0.97 * ours else model
 
     def _build(self, name: str, settings: dict[str, Any], defaults: dict[str, Any]) -> AdaptiveFilter:
         kind = find_filter(name)

@@ -1,5 +1,6 @@
 """What a column of text stands for: words in several spellings, or dates and times."""
 
+import re
 import unicodedata
 from typing import TYPE_CHECKING
 
@@ -10,6 +11,9 @@ from sigsift.errors import InputError
 if TYPE_CHECKING:
     import polars as pl
 
+    from sigsift.io.frames import Frame
+
+_MEASURE = re.compile(r"[-+−]?\d+(?:[.,]\d+)? ?([^\d\s.,]{1,6})")  # a number and its unit
 _STAMP = (
     r"(?i)^(?<date>(?:\d{1,4}|[a-z]{3,9})[-/. ]+(?:\d{1,2}|[a-z]{3,9})[-/., ]+\d{1,4})?"
     r"(?:(?:^|[T, ]+)(?<hour>\d{1,2}):(?<minute>\d\d)(?::(?<second>\d\d(?:[.,]\d+)?))? ?(?<half>[ap]m)?"
@@ -23,6 +27,17 @@ def spelling(text: str) -> str:
     """What two spellings of one word share. Case is kept in short codes, such as the genotypes Aa and AA."""
     plain = " ".join(unicodedata.normalize("NFKC", text).removesuffix(".").split())
     return plain.casefold() if len(plain) > 2 or plain.casefold() == "no" else plain
+
+
+def refuse_units(frame: "Frame", name: str) -> None:
+    """Measurements such as "5.1 cm" would pass for unrelated categories, or for the names of the rows."""
+    cells = set(filter(None, frame.as_text(name)[name].tolist()))
+    are_measures = len(cells) > 10 and all(map(_MEASURE.fullmatch, cells))
+    if are_measures and len({_MEASURE.sub(r"\1", cell) for cell in cells}) == 1:
+        raise InputError(
+            f"{frame.name}: column {name} holds numbers with a unit, such as {min(cells)!r};"
+            " move the unit into the header, or --drop the column"
+        )
 
 
 def _days(cells: "pl.Series", form: str) -> np.ndarray:

@@ -1,7 +1,6 @@
 """The job behind `sigsift regress`: split a table, choose the degree, fit, and score each part."""
 
 import math
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -12,6 +11,7 @@ from sklearn.metrics import r2_score
 from sigsift.atomic import PathLike
 from sigsift.errors import InputError
 from sigsift.io import Frame, read_table, words
+from sigsift.io.words import refuse_units
 from sigsift.regression.kernel import KernelRegression
 from sigsift.regression.parts import DEFAULT_PARTS, split_rows
 from sigsift.regression.smoothing import columns
@@ -23,7 +23,6 @@ if TYPE_CHECKING:
 MOST_TERMS = 66  # of a degree that is tried unasked: a quadratic in ten columns
 WORTH_A_DEGREE = 0.99  # a higher degree must cut the error to this share
 SCORED_PAIRS, LEAST_SCORED = 1e9, 2000  # where no fast transform applies: the work and the rows of one score
-_MEASURE = re.compile(r"[-+−]?\d+(?:[.,]\d+)? ?([^\d\s.,]{1,6})")  # a number and its unit
 
 
 @dataclass(frozen=True, eq=False)
@@ -184,17 +183,6 @@ def _is_dated(frame: Frame, name: str) -> bool:
     return words.date_form(cells, name) is not None
 
 
-def _refuse_units(frame: Frame, name: str) -> None:
-    """Measurements such as "5.1 cm" would pass for unrelated categories, or for the names of the rows."""
-    cells = set(filter(None, frame[name]))
-    are_measures = len(cells) > 10 and all(map(_MEASURE.fullmatch, cells))
-    if are_measures and len({_MEASURE.sub(r"\1", cell) for cell in cells}) == 1:
-        raise InputError(
-            f"{frame.name}: column {name} holds numbers with a unit, such as {min(cells)!r};"
-            " move the unit into the header, or give the column to --drop or --categorical"
-        )
-
-
 def _input_names(
     frame: Frame, inputs: Any, taken: list[str], dropped: list[str], labelled: list[str]
 ) -> tuple[list[str], list[str]]:
@@ -213,7 +201,7 @@ def _input_names(
                 causes[name] = "only names or numbers the rows"
     for name in free:
         if frame.as_text([name] * (name in causes)).is_text(name):
-            _refuse_units(frame.as_text([name]), name)
+            refuse_units(frame.as_text([name]), name)
     if inputs is None:
         # Rows that lack the target are lost anyway.
         known = frame.take(~frame.select(taken).missing().any(axis=1))
