@@ -19,8 +19,8 @@ def command(capsys, tmp_path, monkeypatch):
     """Run sigsift in an empty folder. Returns its JSON or text or, if it is meant to fail, its message."""
     monkeypatch.chdir(tmp_path)
 
-    def run(*words, status=0):
-        words = words[0].split() if len(words) == 1 else [str(word) for word in words]
+    def run(line, status=0):
+        words = line.split() if isinstance(line, str) else [str(word) for word in line]
         with pytest.raises(SystemExit) as stopped:
             main(words)
         out, err = capsys.readouterr()

@@ -21,7 +21,7 @@ def sigsift(command, rng):
     write_signal("x.wav", x, 8000)
     write_signal("d.wav", through(TAPS, x), 8000)
     np.savetxt("t.csv", np.column_stack([x, through(TAPS, x)]), delimiter=",", header="x,d")
-    return command
+    return lambda *words, status=0: command(words, status)
 
 
 def test_identify_save_inspect_and_predict(sigsift, tmp_path):
