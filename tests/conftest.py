@@ -8,6 +8,8 @@ import pytest
 
 from sigsift.cli import main
 
+IN_COMPLEX64 = "NLMS", "IPNLMS", "RLS", "InverseQRRLS", "FrequencyKalman"
+
 
 @pytest.fixture
 def rng():
@@ -39,11 +41,20 @@ def data():
     return Path(folder)
 
 
+def pytest_addoption(parser):
+    parser.addoption("--all-types", action="store_true", help="test every filter in complex64 too")
+
+
 @pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items):
-    """Keep each filter's tests on one worker, so that it is compiled once."""
-    for item in items:
+def pytest_collection_modifyitems(config, items):
+    """Compiling is half of the tests' time. So each filter's tests stay on one worker, and only one filter
+    of each make is tested in complex64; all are in float32 and complex128.
+    """
+    for item in list(items):
         default = inspect.signature(getattr(item, "function", len)).parameters.get("kind")
         given = item.callspec.params if hasattr(item, "callspec") else {}
         if isinstance(kind := given.get("kind", default and default.default), type):
             item.add_marker(pytest.mark.xdist_group(kind.__name__))
+            is_spared = given.get("dtype") == "complex64" and kind.__name__ not in IN_COMPLEX64
+            if is_spared and not config.getoption("all_types"):
+                items.remove(item)

@@ -63,8 +63,17 @@ def power_db(signal, reference):
 
 def loudest_db(error, d, window=500):
     """The most by which any window of the error is louder than the same window of d."""
-    sums = [np.convolve(np.abs(signal) ** 2.0, np.ones(window), "valid") for signal in (error, d)]
-    return 10 * np.log10(np.max(sums[0] / sums[1]))
+    return 10 * np.log10(np.max(window_sums(error, window) / window_sums(d, window)))
+
+
+def window_sums(signal, window):
+    """Of |signal|², as the end of one stretch plus the start of the next, so that nothing cancels."""
+    rows = np.pad(np.abs(signal).astype(float) ** 2, (0, window + -len(signal) % window)).reshape(-1, window)
+    ends, starts = (
+        np.cumsum(rows[:, ::-1], axis=1)[:, ::-1],
+        np.cumsum(np.pad(rows, ((0, 0), (1, 0))), axis=1),
+    )
+    return (ends[:-1] + starts[1:, :-1]).ravel()[: len(signal) - window + 1]
 
 
 def tolerance(dtype):

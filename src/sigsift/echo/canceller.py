@@ -142,7 +142,8 @@ class EchoCanceller:
 
     def _try(self, lag: int) -> None:
         """Let a new filter learn the recent past, at this lag or near the present one. Keep the better."""
-        finder, sizes, state = self._search(), self._sizes, (self._work, self._clock, self._gauges)
+        finder, sizes = self._search(), self._sizes
+        state: list[np.ndarray] = [self._work, self._clock, self._gauges]
         kept = [part.copy() for part in state]
         had_found, left, since = self._gauges[[guard.PROVED, guard.LEFT, guard.SINCE_ALARM]]
         if had_found:

@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sigsift import workers
 from sigsift.errors import DivergenceError, InputError
 from sigsift.filters.dictionary import KernelFilter
 from sigsift.kernels import KERNELS, Kernel
@@ -63,6 +62,8 @@ class Family:
 
         For a costly score, start `near` a good choice; the walk then changes one thing at a time.
         """
+        from sigsift import workers  # on use: joblib is slow to load
+
         widths = WIDTHS if self._is_free("width") else (1.0,)
         axes = lags, widths, REGULARIZATIONS if self._is_free("regularization") else (1.0,)
         scores: dict[tuple[int, ...], float] = {}
