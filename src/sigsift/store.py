@@ -15,7 +15,7 @@ from sigsift.errors import InputError
 
 FORMAT_VERSION = 1
 # Where a class is looked for, other than in filters. A file can name no other module.
-_PACKAGES = ("regression", "classify", "drones", "echo", "checkpoint")
+_PACKAGES = ("regression", "classify", "drones", "echo", "radio", "checkpoint")
 _classes: dict[str, type["Model"]] = {}
 
 

@@ -1,0 +1,1 @@
+"""Radio signals: making them, learning their modulations, and recognising them in recordings."""
