@@ -1,3 +1,4 @@
+from collections import Counter
 from collections.abc import Iterator
 from typing import Annotated, Any
 
@@ -8,7 +9,9 @@ from sigsift.cli.drones import show_capture
 
 
 def info(
-    file: Annotated[str, typer.Argument(metavar="FILE", help="A signal, a table, a capture or a model.")],
+    file: Annotated[
+        str, typer.Argument(metavar="FILE", help="A signal, table, recording, capture or model.")
+    ],
     as_json: common.Json = False,
 ) -> None:
     """Show what a file or a model holds."""
@@ -41,7 +44,13 @@ def _part_lines(kind: str, part: dict[str, Any]) -> Iterator[str]:
     if kind == "arrays":
         yield f"{name}{' x '.join(map(str, shape)) or 'scalar'} {part['type']}"
         return
+    rate = f" at {part['rate']:.8g} Hz ({shape[0] / part['rate']:.6g} s)" if part["rate"] else ""
+    if kind == "recording":
+        center = f", centred on {part['center'] / 1e6:.10g} MHz" if part["center"] else ""
+        yield f"{shape[0]:,} {part['type']} samples{rate or ' at an unknown rate'}{center}"
+        labels = Counter(box["label"] or "without a label" for box in part["annotations"])
+        yield from (f"{count:5}  annotated {label}" for label, count in labels.most_common(20))
+        return
     rows, across = ("samples", "channel") if kind == "audio" else ("rows", "column")
-    rate = f" at {part['rate']:g} Hz ({shape[0] / part['rate']:.6g} s)" if part["rate"] else ""
     yield f"{name}{shape[0]:,} {rows} of {shape[1]} {across}{'s' * (shape[1] > 1)}{rate}"
     yield from (f"{index:5}  {column}" for index, column in enumerate(part.get("columns", [])) if column)

@@ -33,16 +33,21 @@ def read_signal(spec: PathLike) -> tuple[np.ndarray, float | None]:
 
 def open_signals(specs: Sequence[PathLike], rate: float | None = None) -> list[Signal]:
     """Open each FILE or FILE:NAME, parsing each file once. `rate` applies to all but audio."""
+    from sigsift.io import iq
+
     if rate is not None:
         require_within(rate, "the sample rate", "(0, inf)")
     places = [split_spec(str(spec)) for spec in specs]
-    files = {path: open_file(path, [name for p, name in places if p == path]) for path in dict(places)}
+    paths = [path for path in dict(places) if not iq.is_recording(path)]
+    files = {path: open_file(path, [name for p, name in places if p == path]) for path in paths}
     signals = []
     for spec, (path, name) in zip(specs, places, strict=True):
-        signal = _select(files[path], name, str(spec), path)
+        signal = _select(files[path], name, str(spec), path) if path in files else iq.open_signal(spec, rate)
         if rate and signal.is_audio and rate != signal.rate:
             raise InputError(f"{path}: is sampled at {signal.rate:g} Hz, not at the {rate:g} Hz given")
-        signals.append(replace(signal, name=str(spec), paths=(path,), rate=rate or signal.rate))
+        signals.append(
+            replace(signal, name=str(spec), paths=signal.paths or (path,), rate=rate or signal.rate)
+        )
     return signals
 
 
@@ -85,7 +90,11 @@ def _read_numpy(path: Path, wanted: Callable[[str], bool]) -> dict[str, Any]:
 
 def describe(path: PathLike) -> dict[str, Any]:
     """What a file holds: its kind, and the name, shape, type and rate of each part."""
-    path, _ = split_spec(str(path))
+    from sigsift.io import iq
+
+    spec, (path, _) = path, split_spec(str(path))
+    if iq.is_recording(path):
+        return iq.describe(spec)
     try:
         contents = open_file(path, [""], sparse=True)
     except InputError:  # it holds no signals, but may be a table of categories
@@ -110,8 +119,9 @@ def describe(path: PathLike) -> dict[str, Any]:
 def split_spec(spec: str) -> tuple[Path, str]:
     """Both halves may hold colons, so the file is the longest start that exists."""
     for end in [len(spec), *(i for i in reversed(range(len(spec))) if spec[i] == ":")]:
-        if (path := Path(spec[:end]).expanduser()).is_file():
-            return path, spec[end + 1 :].strip()
+        for ending in "", ".sigmf-meta", ".sigmf":  # a SigMF recording goes by its base name too
+            if (path := Path(spec[:end] + ending).expanduser()).is_file():
+                return path, spec[end + 1 :].strip()
     cause = "is a folder or a pipe, not a file" if Path(spec).exists() else "no such file"
     raise InputError(f"{re.sub(r'(?<=..):.*', '', spec)}: {cause}")
 
@@ -190,20 +200,22 @@ def _array_signal(arrays: dict[str, np.ndarray], key: str, spec: str) -> Signal:
     array = np.atleast_1d(arrays[key].squeeze())
     if array.ndim > 2 or not array.size:
         raise InputError(f"{spec}: has shape {arrays[key].shape}; a signal is a vector or a matrix")
-    rate = _stated_rate(arrays, key.rpartition(".")[0]) or _stated_rate(arrays, "")
-    return as_signal(array.T if array.shape[0] < array.shape[-1] else array, spec, rate)
+    return as_signal(array.T if array.shape[0] < array.shape[-1] else array, spec, stated(arrays, key))
 
 
-def _stated_rate(arrays: dict[str, np.ndarray], struct: str) -> float | None:
-    """A bare `rate` may as well be a learning rate, so it counts last, and only above 1."""
-    rates = []
+def stated(arrays: dict[str, np.ndarray], key: str, names: re.Pattern[str] = _RATE) -> float | None:
+    """The positive scalar with one of these names, in the struct of the array `key` or else outside any.
+
+    A bare `rate` may as well be a learning rate, so it counts last, and only above 1.
+    """
+    found = []
     for name, value in arrays.items():
         owner, _, field = name.rpartition(".")
-        if owner == struct and _RATE.fullmatch(field) and value.size == 1:
+        if owner in (key.rpartition(".")[0], "") and names.fullmatch(field) and value.size == 1:
             is_vague = field.lower() == "rate"
             if is_vague < value.real.item() < np.inf:
-                rates.append((is_vague, float(value.real.item())))
-    return min(rates, key=lambda rate: rate[0])[1] if rates else None
+                found.append((not owner, is_vague, float(value.real.item())))
+    return min(found, key=lambda entry: entry[:2])[2] if found else None
 
 
 def _channels(signal: Signal, name: str, path: Path) -> Signal:
