@@ -19,6 +19,7 @@ from sigsift.cli import (
     identify,
     info,
     predict,
+    radio,
     regress,
     study,
 )
@@ -29,6 +30,7 @@ app = typer.Typer(
 for module in identify, cancel, echo, forecast, estimate, regress, classify, predict, info, demo:
     app.command()(getattr(module, module.__name__.rpartition(".")[2]))
 app.add_typer(drones.drones, name="drones")
+app.add_typer(radio.radio, name="radio")
 app.add_typer(study.study, name="study")
 
 

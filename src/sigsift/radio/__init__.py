@@ -6,13 +6,18 @@ from typing import Any
 # Each name's module is imported on first use, so that no job waits for another's libraries.
 _HOMES = {
     "Channel": "channel",
+    "Dataset": "datasets",
     "Frames": "generator",
     "MODULATIONS": "modulators",
     "Style": "modulators",
+    "TrainedNetwork": "network",
     "generate": "generator",
     "generate_blocks": "generator",
     "modulate": "modulators",
+    "open_dataset": "datasets",
+    "train": "training",
     "transmit": "modulators",
+    "write_dataset": "datasets",
 }
 __all__ = sorted(_HOMES)
 

@@ -51,7 +51,7 @@ def fit(
     validation: tuple[Any, np.ndarray],
     *,
     augment: Augment | None = None,
-    batch_size: int = 256,
+    batch_size: int = 128,
     learning_rate: float = 1e-3,
     weight_decay: float = 0.01,
     epochs: int | None = None,
