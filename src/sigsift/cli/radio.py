@@ -1,5 +1,5 @@
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -7,7 +7,9 @@ from sigsift.cli import common
 from sigsift.errors import InputError
 
 radio = typer.Typer(
-    no_args_is_help=True, rich_markup_mode=None, help="Make radio signals, and learn to name their modulation."
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    help="Make radio signals, and learn to name their modulation.",
 )
 
 Seed = Annotated[int, typer.Option(metavar="N", min=0, help="Seed of the random numbers.")]
@@ -60,7 +62,7 @@ def _levels(text: str) -> list[float]:
 def train(
     data: Annotated[Path, typer.Argument(metavar="DATA")],
     save: Annotated[Path, typer.Option(metavar="MODEL")],
-    network: str = "compact",
+    network: str = "cnn",
     minutes: float | None = None,
     epochs: int | None = None,
     checkpoint: Path | None = None,

@@ -21,7 +21,7 @@ _FORM = "a RadioML pickle is a dictionary from (modulation, SNR) to an array of 
 
 
 def hdf5_arrays(path: Path) -> dict[str, Any]:
-    """The data sets and attributes at the top of an HDF5 file. Those of several dimensions stay on disk."""
+    """The data sets and attributes at the top of an HDF5 file. Matrices stay on disk."""
     import h5py
 
     def unpack(name: str) -> IO[bytes]:
@@ -38,7 +38,9 @@ def hdf5_arrays(path: Path) -> dict[str, Any]:
             elif (offset := data.id.get_offset()) is None:  # in chunks, which are slow to read out of order
                 arrays[name] = Rows(str(path), data.shape, data.dtype, functools.partial(unpack, name))
             else:
-                arrays[name] = Rows(str(path), data.shape, data.dtype, functools.partial(opened_at, path, offset))
+                arrays[name] = Rows(
+                    str(path), data.shape, data.dtype, functools.partial(opened_at, path, offset)
+                )
     if "Y" in arrays and arrays["Y"].shape[1:] == (len(CLASSES_2018),):
         arrays.setdefault("classes", np.array(CLASSES_2018))
     return arrays
@@ -132,7 +134,9 @@ class _Unpickler(pickle._Unpickler):
 
     dispatch[pickle.BUILD[0]] = _build
 
-    def _fill(self, array: _Array, data: Any, kind: _Type, shape: Any, order: Any, axes: Any = None) -> _Array:
+    def _fill(
+        self, array: _Array, data: Any, kind: _Type, shape: Any, order: Any, axes: Any = None
+    ) -> _Array:
         values = np.frombuffer(_bytes(data), kind.dtype)
         values = values.reshape(shape).transpose(axes) if axes else values.reshape(shape, order=order)
         array.shape, array.dtype, array.offset = values.shape, values.dtype, self.frames.tell()

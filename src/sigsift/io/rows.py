@@ -73,7 +73,7 @@ def opened_at(path: Path, offset: int) -> IO[bytes]:
 
 
 def numpy_arrays(path: Path) -> dict[str, Any]:
-    """The arrays of an .npz file, or that of an .npy file as `x`. Those of several dimensions stay on disk."""
+    """The arrays of an .npz file, or that of an .npy file as `x`. Matrices stay on disk."""
     if not zipfile.is_zipfile(path):
         with path.open("rb") as file:
             return {"x": _array(path, file, functools.partial(opened_at, path))}
@@ -88,9 +88,13 @@ def numpy_arrays(path: Path) -> dict[str, Any]:
 def _array(path: Path, file: IO[bytes], opener: Callable[[int], IO[bytes]]) -> Any:
     formats = np.lib.format
     is_old = formats.read_magic(file) == (1, 0)
-    shape, is_fortran, dtype = (formats.read_array_header_1_0 if is_old else formats.read_array_header_2_0)(file)
+    shape, is_fortran, dtype = (formats.read_array_header_1_0 if is_old else formats.read_array_header_2_0)(
+        file
+    )
     if dtype.hasobject:
-        raise InputError(f"{path}: holds Python objects, which are unsafe to load; save text with astype(str)")
+        raise InputError(
+            f"{path}: holds Python objects, which are unsafe to load; save text with astype(str)"
+        )
     if len(shape) > 1 and not is_fortran:
         return Rows(str(path), shape, dtype, functools.partial(opener, file.tell()))
     return np.frombuffer(file.read(), dtype).reshape(shape, order="F")

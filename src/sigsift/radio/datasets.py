@@ -76,11 +76,15 @@ class Dataset:
 
     def subset(self, rows: np.ndarray) -> "Dataset":
         x = FrameView(self.x.source, self.x.name, self.x.rows[rows])
-        return replace(self, x=x, labels=self.labels[rows], snr_db=self.snr_db[rows], groups=self.groups[rows])
+        return replace(
+            self, x=x, labels=self.labels[rows], snr_db=self.snr_db[rows], groups=self.groups[rows]
+        )
 
     def require_labels(self) -> None:
         if not self.classes:
-            raise InputError(f"{self.x.name}: has no labels; name their array one of {', '.join(_NAMES['labels'])}")
+            raise InputError(
+                f"{self.x.name}: has no labels; name their array one of {', '.join(_NAMES['labels'])}"
+            )
 
     def split(self, seed: int = 0) -> dict[str, "Dataset"]:
         """The `training`, `validation` and `test` parts: 70, 10 and 20% of each class, even over SNR.
@@ -168,12 +172,16 @@ def _from_arrays(arrays: dict[str, Any], name: str) -> Dataset:
     snr_db = found["snr_db"][:].reshape(len(x)) if "snr_db" in found else np.full(len(x), np.nan)
     labels, classes = np.full(len(x), -1), tuple[str, ...]()
     if "labels" in found:
-        labels, classes = _classes(found["labels"], _texts(found["classes"][:]) if "classes" in found else (), name)
+        labels, classes = _classes(
+            found["labels"], _texts(found["classes"][:]) if "classes" in found else (), name
+        )
     return Dataset(x, labels, snr_db.astype(np.float32), classes, np.arange(len(x)))
 
 
 def _texts(values: np.ndarray) -> tuple[str, ...]:
-    return tuple(v.decode(errors="replace") if isinstance(v, bytes) else str(v) for v in values.ravel().tolist())
+    return tuple(
+        v.decode(errors="replace") if isinstance(v, bytes) else str(v) for v in values.ravel().tolist()
+    )
 
 
 def _classes(labels: Any, names: Sequence[str], name: str) -> tuple[np.ndarray, tuple[str, ...]]:
@@ -199,7 +207,9 @@ def _classes(labels: Any, names: Sequence[str], name: str) -> tuple[np.ndarray, 
     return values.astype(int)[indices], tuple(names)
 
 
-def write_dataset(path: PathLike, pieces: Iterable[Any], n_frames: int, progress: Callable[[float], object] | None = None) -> None:
+def write_dataset(
+    path: PathLike, pieces: Iterable[Any], n_frames: int, progress: Callable[[float], object] | None = None
+) -> None:
     """Write the `n_frames` frames of `generate_blocks` as .npz, atomically and without holding them all."""
     require_suffix(path, [".npz"])
     labels, snrs = [], []

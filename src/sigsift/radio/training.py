@@ -10,7 +10,7 @@ from sigsift.radio.network import TrainedNetwork
 
 
 def vary(frames: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Turn each frame by a random phase, and mirror half of them in time and in Q, which keeps the spectrum."""
+    """Turn each frame by a random phase, and mirror half in time and in Q, which keeps the spectrum."""
     angles, is_mirrored = rng.uniform(0, 2 * np.pi, len(frames)), rng.random(len(frames)) < 0.5
     cos, sin, sign = np.cos(angles), np.sin(angles), np.where(is_mirrored, -1, 1)
     turns = np.stack([cos, -sin * sign, sin, cos * sign], axis=1).reshape(-1, 2, 2).astype(np.float32)
