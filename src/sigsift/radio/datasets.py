@@ -212,7 +212,7 @@ def write_dataset(
 ) -> None:
     """Write the `n_frames` frames of `generate_blocks` as .npz, atomically and without holding them all."""
     require_suffix(path, [".npz"])
-    labels, snrs = [], []
+    labels, snrs = list[np.ndarray](), list[np.ndarray]()
     with replacing(path) as target, zipfile.ZipFile(target, "w") as archive:
         with archive.open("x.npy", "w", force_zip64=True) as file:
             for piece in pieces:

@@ -190,7 +190,9 @@ class _Learner:
     def _loss(self, x: np.ndarray, labels: np.ndarray) -> tuple[Tensor, tuple[float, float, float]]:
         truth = torch.tensor(labels, dtype=torch.int64, device=self.device)
         with torch.autocast(self.device, self.precision, enabled=self.precision != torch.float32):
-            logits = self.module(torch.from_numpy(np.require(x, np.float32, "CW")).to(self.device)).float()
+            logits = self.module(
+                torch.from_numpy(np.require(x, np.float32, ["C", "W"])).to(self.device)
+            ).float()
         if labels.max() >= logits.shape[1]:
             raise InputError(f"the data have class {labels.max()}, but the network only {logits.shape[1]}")
         loss = nn.functional.cross_entropy(logits, truth)
