@@ -4,6 +4,7 @@ from typing import Annotated
 import typer
 
 from sigsift.cli import common
+from sigsift.cli.study import show_sections
 
 
 def demo(
@@ -18,8 +19,4 @@ def demo(
 
     with common.progress_bar("Running"):
         sections = run_demo(folder, seed)
-    lines = []
-    for section in sections:
-        lines += [section.title, *(f"  {name}: {value:.4g}" for name, value in section.figures.items())]
-    facts = {"report": str(folder / REPORT), "jobs": {section.title: section.figures for section in sections}}
-    common.report(as_json, facts, [*lines, f"Wrote {folder / REPORT}"])
+    show_sections(sections, folder / REPORT, as_json, "jobs")

@@ -7,12 +7,12 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from sigsift.plot.figures import AFTER, BEFORE, new_figure
+from sigsift.plot.figures import AFTER, BEFORE, POINTS, literal, new_figure
 
 if TYPE_CHECKING:
     from sigsift.classify import Comparison, RidgePath, Spectrum
 
-_MOST_POINTS, _MOST_NAMES = 2000, 10
+_MOST_NAMES = 10
 
 
 def plot_spectrum(result: "Spectrum") -> Figure:
@@ -52,11 +52,6 @@ def plot_comparison(result: "Comparison") -> Figure:
     return figure
 
 
-def _plain(label: object) -> str:
-    """A class's name, short, and with nothing that matplotlib would take as a formula or hide."""
-    return " " + str(label)[:20].replace("$", r"\$")
-
-
 def _draw_errors(panel: Axes, result: "Comparison") -> None:
     places = np.arange(len(result.scores))
     panel.plot(
@@ -79,7 +74,7 @@ def _draw_confusion(panel: Axes, result: "Comparison") -> None:
     panel.set(title=f"Confusion matrix of {result.best.name}", xlabel="predicted", ylabel="true")
     panel.grid(False)
     if len(shares) <= _MOST_NAMES:
-        names = [*map(_plain, result.classes)]
+        names = [literal(label, 20) for label in result.classes]
         panel.set_xticks(range(len(names)), names, rotation=30 * (sum(map(len, names)) > 50))
         panel.set_yticks(range(len(names)), names)
         for (row, column), count in np.ndenumerate(result.confusion):
@@ -96,8 +91,8 @@ def _draw_spectrum(values: Axes, components: Axes, result: "Spectrum") -> None:
     points, shares = np.pad(result.scores[:, :2], ((0, 0), (0, 1))), np.append(result.explained, 0)
     labels = np.zeros(len(points)) if result.labels is None else result.labels
     for label in (classes := np.unique(labels)):
-        own = points[labels == label][: max(1, _MOST_POINTS // len(classes))]
-        components.plot(own[:, 0], own[:, 1], ".", markersize=4, alpha=0.6, label=_plain(label))
+        own = points[labels == label][: max(1, POINTS // len(classes))]
+        components.plot(own[:, 0], own[:, 1], ".", markersize=4, alpha=0.6, label=literal(label, 20))
     components.set(xlabel=f"first ({shares[0]:.0%} of the variance)", ylabel=f"second ({shares[1]:.0%})")
     components.set_title("Principal components")
     if 1 < len(classes) <= _MOST_NAMES:

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -9,6 +10,7 @@ from sigsift.atomic import PathLike, replacing, require_suffix
 
 BEFORE, AFTER = "#8a8f98", "#1565c0"
 FIGURE_SUFFIXES = (".png", ".svg", ".pdf")
+POINTS = 2000  # more than a panel has pixels
 
 
 def new_figure(mosaic: Any, height: float) -> tuple[Figure, dict[Any, Axes]]:
@@ -25,3 +27,19 @@ def save_figure(figure: Figure, path: PathLike) -> None:
     require_suffix(path, FIGURE_SUFFIXES)
     with replacing(path) as temporary:
         figure.savefig(temporary)
+
+
+def literal(name: Any, longest: int = 36) -> str:
+    """A user's name for something: short, never read as mathematics, and never hidden from a legend."""
+    text = f"{name:g}" if isinstance(name, float) else str(name)
+    text = text if len(text) <= longest else f"{text[: longest - 1]}…"
+    return " " * text.startswith("_") + text.replace("$", r"\$")
+
+
+def moving_power(error: np.ndarray, window: int = 200) -> tuple[np.ndarray, np.ndarray]:
+    """Sample numbers, and the mean of |error|² over the `window` samples before each."""
+    window = min(window, len(error))
+    step = 1 + len(error) // POINTS
+    window = max(window, step)  # or a burst could fall between two points
+    means = np.lib.stride_tricks.sliding_window_view(np.abs(error) ** 2, window)[::step].mean(axis=1)
+    return window + step * np.arange(len(means)), means

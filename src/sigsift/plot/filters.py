@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from sigsift.plot.figures import AFTER, BEFORE, new_figure
+from sigsift.plot.figures import AFTER, BEFORE, literal, moving_power, new_figure
 
 if TYPE_CHECKING:
     from sigsift.filters import Cancellation, Identification, Prediction, Preview
@@ -103,8 +103,8 @@ def plot_learning_curves(errors: Mapping[str, np.ndarray], window: int = 200) ->
     """The moving average of each named error's square."""
     figure, axes = new_figure([["curves"]], 4)
     for name, error in errors.items():
-        smooth = np.convolve(np.abs(error) ** 2, np.full(window, 1 / window), "valid")
-        axes["curves"].plot(np.arange(len(smooth)) + window, _levels(smooth, 300), label=name, linewidth=1.2)
+        samples, power = moving_power(error, window)
+        axes["curves"].plot(samples, _levels(power, 300), label=literal(name), linewidth=1.2)
     axes["curves"].set(xlabel="sample", ylabel="squared error (dB)")
     axes["curves"].legend()
     return figure

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from sigsift.plot.figures import AFTER, BEFORE, new_figure
+from sigsift.plot.figures import AFTER, BEFORE, literal, new_figure
 
 if TYPE_CHECKING:
     from sigsift.regression.linear.fit import LinearFit
@@ -29,7 +29,7 @@ def plot_linear_fit(fit: "LinearFit", level: float = 0.95) -> Figure:
     top.set(title=f"Coefficients, with {100 * level:g}% intervals", xlim=(-0.5, len(coef) - 0.5))
     if len(coef) <= 30:
         tilt: dict[str, Any] = {"rotation": 30, "ha": "right"} if sum(map(len, fit.terms)) > 80 else {}
-        top.set_xticks(places, [term[:24] for term in fit.terms], parse_math=False, **tilt)
+        top.set_xticks(places, [literal(term, 24) for term in fit.terms], **tilt)
     if is_complex:
         top.legend()
 

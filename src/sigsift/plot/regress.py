@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from sigsift.errors import InputError
 from sigsift.io.words import CLOCK
-from sigsift.plot.figures import AFTER, BEFORE, new_figure
+from sigsift.plot.figures import AFTER, BEFORE, literal, new_figure
 
 if TYPE_CHECKING:
     from sigsift.regression.kernel import KernelRegression
@@ -18,12 +18,6 @@ if TYPE_CHECKING:
 
 MOST_DOTS, MOST_TARGETS, MOST_EFFECTS, MOST_LEVELS, ACROSS = 3000, 4, 12, 12, 4
 _COLOURS = BEFORE, "#ef8a17", AFTER, "#2e7d32", "#8e24aa"
-
-
-def _plain(text: Any) -> str:
-    """Short, and never read as mathematics."""
-    text = f"{text:g}" if isinstance(text, float) else str(text)
-    return (text if len(text) <= 36 else f"{text[:35]}…").replace("$", r"\$")
 
 
 def _some(values: np.ndarray) -> np.ndarray:
@@ -64,7 +58,7 @@ def plot_regression(result: "Regression", parts: Sequence[str] | None = None) ->
         if k:
             panel.sharey(axes[f"effect{shown[0]}"])
         elif len(targets) > 1:
-            panel.legend(panel.get_lines(), map(_plain, targets), frameon=False)
+            panel.legend(panel.get_lines(), map(literal, targets), frameon=False)
         if k % ACROSS == 0:
             panel.set_ylabel("mean fit" if len(targets) == 1 else "mean fit, standardised")
         panel.autoscale(axis="y")
@@ -77,11 +71,11 @@ def _draw_truth(panel: Axes, result: "Regression", parts: Sequence[str], target:
         part = result.parts[name]
         points = _some(part.estimate[:, target]), _some(part.truth[:, target])
         panel.plot(*points, ".", color=_COLOURS[k % len(_COLOURS)], markersize=4, alpha=0.7)
-        labels.append(f"{_plain(name)}: R² {part.r2[target]:.3f}")
+        labels.append(f"{literal(name)}: R² {part.r2[target]:.3f}")
     panel.legend(panel.get_lines(), labels, frameon=False, loc="upper left")
     centre = float(np.median(points[1]))
     panel.axline((centre, centre), slope=1, color="black", linewidth=0.7)
-    panel.set(title=_plain(result.outputs.columns[target]), xlabel="estimated", ylabel="true")
+    panel.set(title=literal(result.outputs.columns[target]), xlabel="estimated", ylabel="true")
 
 
 def draw_curve(panel: Axes, model: "KernelRegression", X: Any, y: np.ndarray, target: int = 0) -> None:
@@ -94,7 +88,7 @@ def draw_curve(panel: Axes, model: "KernelRegression", X: Any, y: np.ndarray, ta
     panel.fill_between(grid, *model.band(queries, targets=target), color=AFTER, alpha=0.25, label="95% band")
     panel.plot(grid, model.predict(queries, target), color=AFTER, label="fit")
     name = model.target_names_[target] if model.target_names_ else "y"
-    panel.set(xlabel=_plain(model.input_names()[0]), ylabel=_plain(name), ylim=limits)
+    panel.set(xlabel=literal(model.input_names()[0]), ylabel=literal(name), ylim=limits)
     _mark_dates(panel, model, 0)
     panel.legend(ncols=3, loc="lower center", bbox_to_anchor=(0.5, 1), frameon=False)
 
@@ -115,8 +109,8 @@ def _draw_effect(panel: Axes, model: "KernelRegression", column: int, targets: l
     _mark_dates(panel, model, column)
     if not is_numeric:
         step = -(-len(values) // MOST_LEVELS)
-        labels = [_plain(value) for value in values[::step]]
+        labels = [literal(value) for value in values[::step]]
         slant: dict[str, Any] = {"rotation": 40, "ha": "right"} if sum(map(len, labels)) > 20 else {}
         panel.set_xticks(places[::step], labels, **slant)
         panel.set_xlim(-0.5, len(values) - 0.5)
-    panel.set_xlabel(_plain(model.input_names()[column]) + " (irrelevant)" * bool(model.irrelevant_[column]))
+    panel.set_xlabel(literal(model.input_names()[column]) + " (irrelevant)" * bool(model.irrelevant_[column]))

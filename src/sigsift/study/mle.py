@@ -109,15 +109,21 @@ def _uniform_noise(rng: np.random.Generator, seed: int, workers: dict[str, Any])
     A, rows = rng.random((1000, 5)), [10, 30, 100, 300, 1000]
     sweep: dict[str, Any] = {"estimator": ["least-squares", "mle"], "A": [A[:m] for m in rows]}
     mse = monte_carlo(_squared_error, 500, sweep, seed=seed, batch=250, vectorised=True, **workers)["mse"]
+    square: dict[str, Any] = {"estimator": sweep["estimator"], "A": [rng.random((120, 100))]}
+    few = monte_carlo(_squared_error, 100, square, seed=seed, batch=50, vectorised=True, **workers)[
+        "mse"
+    ].mean
     return Section(
         "The most likely estimate in uniform noise",
         "Least squares is the most likely estimate only in Gaussian noise. In uniform noise that is the"
         " minimax fit, whose MSE falls as 1/rows² instead of 1/rows, so it wins once there are many rows an"
-        " unknown. The Cramér-Rao bound does not apply. Here there are 5 unknowns, and 500 trials a point.",
+        " unknown. The Cramér-Rao bound does not apply. Here there are 5 unknowns, and 500 trials a point."
+        " With few rows an unknown, as at 120 × 100, it has no such advantage.",
         {
             "MSE of least squares at 1,000 rows": mse.mean[0, -1],
             "MSE of the minimax fit at 1,000 rows": mse.mean[1, -1],
             "their ratio": mse.mean[1, -1] / mse.mean[0, -1],
+            "the same ratio at 120 × 100, in 100 trials": few[1, 0] / few[0, 0],
         },
         plot_sweep(rows, ["least squares", "minimax"], mse, "rows", "MSE of an unknown"),
     )
