@@ -89,7 +89,7 @@ def _fit(result: Regression, origin: str, noise_std: float | None) -> Section:
     return Section(
         "The fit",
         " ".join([origin, *result.notes])
-        + " Each estimate is a mean of the stored rows, weighted by a Gaussian of their distance. The rows are"
+        + " Each estimate is a mean of the stored rows, weighted by a Gaussian of their distance. Rows are"
         " split 60/20/20, and only the stored ones set the standardisation. The bandwidths follow the"
         " gradient of the validation MSE, so of the three scores only the test's is free of choices made on"
         " its rows.",
