@@ -1,5 +1,7 @@
 import dataclasses
+import importlib
 import json
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -8,11 +10,18 @@ import safetensors.numpy
 from numpy.testing import assert_allclose
 
 import sigsift
-from sigsift import InputError
+from sigsift import InputError, kernels, store
+from sigsift.classify import classify
 from sigsift.filters import NLMS, RLS, KernelFilter
 from tests.helpers import every_filter, through
 
 MODELS = Path(__file__).parent / "models"
+KERNELS = [
+    *(kind(0.5) for kind in (kernels.Laplacian, kernels.Cauchy, kernels.Uniform, kernels.Triangle)),
+    kernels.Cosine(0.5),
+    kernels.Epanechnikov(0.5, 2),
+    kernels.Polynomial(3, 2.0, 0.5),
+]
 
 
 def chirps(dtype):
@@ -70,3 +79,29 @@ def test_a_damaged_model_is_refused(spoil, message, tmp_path):
     safetensors.numpy.save_file(arrays, path, {"sigsift": json.dumps(header)})
     with pytest.raises(InputError, match=f"m.safetensors.*{message}"):
         sigsift.load(path)
+
+
+def test_every_kind_of_model_has_a_file():
+    for package in "checkpoint", "classify", "drones", "regression.kernel", "regression.linear.model":
+        importlib.import_module(f"sigsift.{package}")
+    stored = b"".join(path.read_bytes() for path in MODELS.iterdir())
+    for name, kind in store._classes.items():
+        is_ours = kind.__module__.startswith("sigsift.") and not kind.__module__.startswith("sigsift.radio")
+        if is_ours and not kind.__subclasses__() and kind is not kernels.Custom:  # which holds a function
+            assert f'"{name}'.encode() in stored, name
+
+
+@pytest.mark.parametrize("kernel", KERNELS, ids=lambda kernel: type(kernel).__name__)
+def test_kernels_of_format_1(kernel, command):
+    path = MODELS / f"v1-{type(kernel).__name__}.safetensors"
+    assert sigsift.load(path).parameters() == kernel.parameters()
+    assert command(["info", path, "--json"])["class"] == type(kernel).__name__
+
+
+def test_a_checkpoint_of_format_1_resumes(tmp_path):
+    n = np.arange(60)
+    rows = np.column_stack([n % 7 + 3 * (n % 2), n % 5]), n % 2
+    path = shutil.copy(MODELS / "v1-SavedProgress.safetensors", tmp_path)
+    assert sigsift.load(path).progress
+    resumed, fresh = (classify(rows, models=["ridge"], checkpoint=where) for where in (path, None))
+    assert_allclose(resumed.best.model.coef_, fresh.best.model.coef_)

@@ -9,6 +9,7 @@ from sklearn.base import clone
 import sigsift
 from sigsift import InputError
 from sigsift.classify import classify, leaking_columns, shared_rows
+from sigsift.classify.inputs import gather
 
 QUICK = "ridge,hinge"
 
@@ -163,7 +164,15 @@ def test_measurements_in_the_last_column_are_not_taken_for_classes(run):
 
 def test_numbers_with_units_are_not_taken_for_categories(run):
     write("u.csv", "abk", [(f"{i % 15 / 10} cm", i % 7, i % 2) for i in range(90)])
-    assert "column a holds numbers with a unit, such as '0.0 cm'" in run("classify u.csv", 2)
+    rows = gather("u.csv", None, None, None)
+    assert not rows.text and list(rows.X[:3, 0]) == [0, 0.1, 0.2]
+
+
+def test_many_whole_numbers_are_classes_only_if_they_look_like_codes(run):
+    write("u.csv", ["x", "age"], [(i % 7, 20 + i % 30) for i in range(90)])
+    assert "column age has 30 different values" in run("classify u.csv", 2)
+    write("u.csv", "xy", [(i % 7, 1 + i % 30) for i in range(90)])
+    assert len(set(gather("u.csv", None, None, None).y)) == 30
 
 
 def test_a_column_of_rare_remarks_costs_no_rows(run, rng):

@@ -65,7 +65,7 @@ def test_a_sparse_matrix_from_matlab_stays_sparse():
 
 
 def test_a_table_longer_than_a_block(monkeypatch, rng):
-    monkeypatch.setattr("sigsift.io.tables._BLOCK", 1000)
+    monkeypatch.setattr("sigsift.io.text._BLOCK", 1000)
     np.savetxt("t.csv", values := rng.random((9000, 2)), delimiter=",", newline="\r\n")
     table = read_table("t.csv")
     assert_array_equal(table.numbers(), values)

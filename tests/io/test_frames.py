@@ -117,6 +117,14 @@ def test_a_matrix_keeps_its_orientation(file, tmp_path, rng):
         read_table(tmp_path / "a.mat")
 
 
+def test_vectors_of_one_length_are_a_table(tmp_path):
+    scipy.io.savemat(tmp_path / "a.mat", {"x": [1, 2, 3], "y": [4, 5, 6], "fs": 8})
+    assert read_table(tmp_path / "a.mat").to_polars().to_dict(as_series=False) == {
+        "x": [1, 2, 3],
+        "y": [4, 5, 6],
+    }
+
+
 def test_a_sheet(tmp_path):
     book = openpyxl.Workbook()
     for sheet in book.active, book.create_sheet("Cars"):

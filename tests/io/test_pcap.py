@@ -43,6 +43,12 @@ def test_a_packet_has_the_same_size_on_every_link(name):
         assert listed(make.pcap(frames, link, snap=80)) == PACKETS
 
 
+def test_padding_is_left_out_of_packets_other_than_ip():
+    sizes = {"0806000108000604": 28, "888e01010000": 4, "8863110900000004": 10, "0026424203": 38}
+    frames = [(0, (make.mac(1) + make.mac(2) + bytes.fromhex(body)).ljust(60, b"\0")) for body in sizes]
+    assert [packet[3] for packet in listed(make.pcap(frames))] == list(sizes.values())
+
+
 @pytest.mark.parametrize("container", [make.pcap, make.pcapng])
 @pytest.mark.parametrize("order", "<>")
 @pytest.mark.parametrize("nano", [False, True])

@@ -86,7 +86,7 @@ def test_pickles_are_never_loaded(tmp_path):
     np.save(tmp_path / "a.npy", np.array([Trap()]))
     np.savez(tmp_path / "a.npz", x=np.array([Trap()]))
     for name in ("a.npy", "a.npz"):
-        with pytest.raises(InputError, match="cannot be read"):
+        with pytest.raises(InputError, match=r"cannot be read|no numeric arrays"):
             read_signal(tmp_path / name)
     assert not (tmp_path / "ran").exists()
 
@@ -106,3 +106,9 @@ def test_a_file_cut_short_is_refused(suffix, rng, tmp_path):
     path.write_bytes(path.read_bytes()[:60_000])
     with pytest.raises(InputError, match="cut"):
         read_signal(path)
+
+
+def test_samples_too_large_to_square_are_refused(command, rng):
+    np.save("huge.npy", 1e200 * rng.standard_normal((100, 2)))
+    for line in "identify huge.npy:0 huge.npy:1", "cancel huge.npy:0 huge.npy:1 -o o.npy", "regress huge.npy":
+        assert "below 1e90" in command(line, 2)

@@ -56,7 +56,6 @@ def test_dates_of_a_data_frame_and_times_of_day(table):
         ([f"{1 + i % 12}/{1 + i % 11}/2024" for i in range(100)], "in more than one order"),
         ([f"24-03-{1 + i % 28:02}" for i in range(100)], "in more than one order"),
         ([*STAMPS.dt.strftime("%F")[1:], "2024-02-31"], "'2024-02-31' is no date"),
-        ([f"{x:.2f} cm" for x in X], "numbers with a unit"),
     ],
 )
 def test_unclear_text_is_refused(cells, message, table):

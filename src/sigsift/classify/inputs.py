@@ -13,7 +13,7 @@ from sklearn.utils import check_X_y
 from sigsift.errors import InputError
 from sigsift.estimator import input_errors
 from sigsift.io import Frame, match_columns, read_table
-from sigsift.io.words import refuse_units, spelling
+from sigsift.io.words import spelling
 
 MOST_CLASSES, MOST_COLUMNS = 500, 100_000
 _NO_WORD = re.compile(r"(?i)[\W\d]*(\d\.?[ed][-+]?\d+)?|na|n\.a\.|missing")  # a number, or a gap
@@ -62,12 +62,12 @@ def gather(table: Any, test: Any, target: str | int | None, drop: Any) -> Rows:
     label = f"{rows.name}: column {rows.target}" if rows.target else "y"
     # A last column of measurements is seldom meant as the classes.
     is_guessed = rows.target is not None and target is None
-    are_fractions = is_guessed and rows.y.dtype.kind == "f" and bool((rows.y % 1).any())
+    are_measured = is_guessed and rows.y.dtype.kind == "f" and _are_measured(rows.y, str(rows.target))
     rows.y = _tidy_labels(rows.y, label, rows.notes)
     classes = np.unique(rows.y[: rows.n_train])
     if len(classes) < 2:
         raise InputError(f"{label} is '{classes[0]}' in every row; name the classes' column with --target")
-    if len(classes) > (10 if are_fractions else min(MOST_CLASSES, max(10, rows.n_train // 2))):
+    if len(classes) > (10 if are_measured else min(MOST_CLASSES, max(10, rows.n_train // 2))):
         raise InputError(
             f"{label} has {len(classes):,} different values in {rows.n_train:,} rows, too many for classes;"
             " name the classes' column with --target, or use `sigsift regress`"
@@ -82,6 +82,14 @@ def gather(table: Any, test: Any, target: str | int | None, drop: Any) -> Rows:
             )
         rows.notes.append(f"the test classes {listed} are not in the training rows, and count as errors")
     return rows
+
+
+def _are_measured(y: np.ndarray, name: str) -> bool:
+    """Many whole numbers are classes only if their name says so, or they count from 0 or 1 with none rare."""
+    values, counts = np.unique(y, return_counts=True)
+    is_named = re.search(r"(?i)class|label|categ|kind|type", name)
+    are_codes = values[0] in (0, 1) and np.ptp(values) < len(values) and 20 * counts.min() >= counts.max()
+    return bool((values % 1).any()) or not (len(values) <= 20 or is_named or are_codes)
 
 
 def _of_arrays(parts: list[Any]) -> Rows:
@@ -113,8 +121,6 @@ def _of_tables(parts: list[Any], target: str | int | None, drop: Any) -> Rows:
     if not names:
         raise InputError(f"{whole.name}: has no column to learn from besides the target, {label}")
     text = [i for i, name in enumerate(names) if inputs.is_text(name)]
-    for name in [*identifiers, *(names[i] for i in text)]:
-        refuse_units(whole, name)
 
     frames = [whole.select([*names, label])]
     for test in tests:  # by name; or if it has none, by the places of the training table's columns

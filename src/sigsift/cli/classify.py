@@ -54,17 +54,16 @@ def classify(
         Path | None, typer.Option(metavar="FILE", help="Save progress here, and resume from it.")
     ] = None,
     seed: Annotated[int, typer.Option(metavar="N", min=0, help="For the splits and the network.")] = 0,
-    jobs: Annotated[int | None, typer.Option(metavar="N", min=1, help="Threads. Default: all cores.")] = None,
+    jobs: common.Jobs = None,
     plot: common.Plot = None,
-    save: Annotated[Path | None, typer.Option(metavar="MODEL", help="Save the best, for `predict`.")] = None,
+    save: common.Save = None,
     as_json: common.Json = False,
 ) -> None:
     """Compare classifiers on a labelled table, keep the best, and look for leaks."""
     from sigsift import io
     from sigsift.classify import classify as compare
 
-    given = {"rank": rank, "alphas": alpha, "C": cost, "width": width, "restarts": restarts, "steps": steps}
-    settings: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
+    settings = common.given(rank=rank, alphas=alpha, C=cost, width=width, restarts=restarts, steps=steps)
     flags = ("scale", False, no_scale), ("fit_intercept", False, no_intercept), ("descent", True, descent)
     settings |= {name: value for name, value, is_given in flags if is_given}
     settings |= {"drop": drop, "holdout": holdout, "checkpoint": checkpoint, "seed": seed, "jobs": jobs}

@@ -38,8 +38,9 @@ Output = Annotated[
     Path, typer.Option("--output", "-o", metavar="FILE", help="The result: .wav, .flac, .csv, .npy or .mat.")
 ]
 Plot = Annotated[Path | None, typer.Option(metavar="FILE", help="Draw the result: .png, .svg or .pdf.")]
-Save = Annotated[Path | None, typer.Option(metavar="MODEL", help="Save the filter, for `predict`.")]
+Save = Annotated[Path | None, typer.Option(metavar="MODEL", help="Save the model, for `predict`.")]
 Rate = Annotated[float | None, typer.Option(metavar="HZ", help="The sample rate of inputs other than audio.")]
+Jobs = Annotated[int | None, typer.Option(metavar="N", min=1, help="Threads. Default: all cores.")]
 Taps = Annotated[
     int | None,
     typer.Option(metavar="N", min=1, help="Taps an input channel. Default: chosen on held-out samples."),

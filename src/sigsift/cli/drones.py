@@ -73,7 +73,7 @@ def train(
     from sigsift.drones import Capture, training
 
     paths = [path for spec in [*drone, *other] for path in Capture(training.split_station(spec)[0]).paths]
-    settings: dict[str, Any] = {k: v for k, v in (("radius", radius), ("margin", margin)) if v is not None}
+    settings = common.given(radius=radius, margin=margin)
     with common.writing(paths, plot, save):
         with common.progress_bar("Training"):
             result = training.train(drone, other, window, seed=seed, **settings)

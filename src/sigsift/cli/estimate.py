@@ -33,7 +33,7 @@ def estimate(
         Path | None, typer.Option("--output", "-o", metavar="FILE", help="The estimates: .csv, .npy or .mat.")
     ] = None,
     plot: common.Plot = None,
-    save: Annotated[Path | None, typer.Option(metavar="MODEL", help="Save the fit, for `predict`.")] = None,
+    save: common.Save = None,
     seed: Annotated[int, typer.Option(metavar="N", min=0, help="For a minimax fit's standard errors.")] = 0,
     as_json: common.Json = False,
 ) -> None:

@@ -18,7 +18,7 @@ def forecast(
     lags: Annotated[int | None, typer.Option(metavar="N", min=1, help="Default: by validation.")] = None,
     filter_name: common.Filter = None,
     settings: common.Settings = None,
-    jobs: Annotated[int | None, typer.Option(metavar="N", min=1, help="Threads. Default: all cores.")] = None,
+    jobs: common.Jobs = None,
     output: Annotated[
         Path | None,
         typer.Option(

@@ -32,6 +32,8 @@ def info(
 
 def _describe_filter(model: Any) -> tuple[dict[str, Any], list[str]]:
     inner = common.filter_of(model)
+    if not hasattr(inner, "n_taps"):  # a part that was saved alone, such as a kernel
+        return {"parameters": model.parameters()}, [repr(model)]
     rate = f" at {inner.sample_rate:g} Hz" if inner.sample_rate else ""
     outer = "" if inner is model else f"{type(model).__name__}: "
     summary = f"{outer}{common.filter_line(model)}, after {inner.n_samples:,} samples{rate}"

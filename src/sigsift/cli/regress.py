@@ -49,7 +49,7 @@ def regress(
         str, _option("PARTS", "Such as 80/20, 100, or stored=70,early=15,late=15.")
     ] = "60/20/20",
     seed: Annotated[int, _option("N", "For the split and the search.", min=0)] = 0,
-    jobs: Annotated[int | None, _option("N", "Threads. Default: all cores.", min=1)] = None,
+    jobs: common.Jobs = None,
     plot: common.Plot = None,
     save: common.Save = None,
     as_json: common.Json = False,

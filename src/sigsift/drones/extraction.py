@@ -93,7 +93,7 @@ def write_features(
     source: Capture | Source, path: PathLike, window: int = WINDOW, one_way: bool = False
 ) -> int:
     """Write `features` as .csv or .tsv, in constant memory, or as .mat. Returns the number of windows."""
-    from sigsift.io.tables import write_columns
+    from sigsift.io.sinks import write_rows
 
     capture, suffix = as_capture(source), require_suffix(path, (".csv", ".tsv", ".mat"))
     check_outputs([path], capture.paths)
@@ -103,7 +103,7 @@ def write_features(
     n_windows = 0
     with replacing(path) as target, target.open("wb") as file:
         for part in _regrouped(iter_features(capture, window, one_way), one_way):
-            write_columns(file, part.columns(), "," if suffix == ".csv" else "\t")
+            write_rows(file, part.columns(), "," if suffix == ".csv" else "\t")
             n_windows += len(part)
     return n_windows
 

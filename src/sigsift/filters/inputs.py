@@ -43,6 +43,9 @@ def find_excerpt(x: Signal, d: Signal) -> tuple[int, int]:
     n, step = min(x.n_samples, d.n_samples), EXCERPT // max(8, x.n_channels)
     spans = [(start, min(start + step, n)) for start in range(0, n, step)]
     inputs, desired = np.array([[energy(signal.read(*span)) for span in spans] for signal in (x, d)])
+    for signal, energies in (x, inputs), (d, desired):
+        if not energies.max() < 1e190:
+            raise InputError(f"{signal.name}: its samples are too large; rescale them to below 1e90")
     if not inputs.any():
         raise InputError(f"{x.name}: is all zeros, so there is nothing to learn from it")
     scores = np.sqrt(inputs) * np.sqrt(np.minimum(desired, desired.mean() / 4))

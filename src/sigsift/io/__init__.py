@@ -2,9 +2,9 @@
 
 from sigsift.io.frames import Frame, read_table
 from sigsift.io.iq import Recording, open_recording, write_annotations
-from sigsift.io.predictions import TABLE_SUFFIXES, match_columns, predict_table, write_table
+from sigsift.io.predictions import match_columns, predict_table
 from sigsift.io.signal import Signal, as_signal
-from sigsift.io.sinks import write_signal
+from sigsift.io.sinks import TABLE_SUFFIXES, write_signal, write_table
 from sigsift.io.sources import describe, open_signals, read_arrays, read_signal
 
 __all__ = [

@@ -18,7 +18,8 @@ def open_audio(path: Path) -> Signal:
     try:
         file = soundfile.SoundFile(path)
     except soundfile.LibsndfileError as error:
-        raise InputError(f"{path}: cannot be read as audio: {error.error_string}") from error
+        cause = f"cannot be read as audio: {error.error_string}" if path.stat().st_size else "is empty"
+        raise InputError(f"{path}: {cause}") from error
 
     if file.frames >= 1 << 62:
         raise InputError(f"{path}: its header gives no length, as when piped from an encoder; save it again")
@@ -70,4 +71,4 @@ def write_audio(target: Path, blocks: Iterable[np.ndarray], like: Signal) -> Non
             ):
                 raise OSError("the file came out incomplete; is the disk full?")
     except soundfile.LibsndfileError as error:
-        raise OSError(error.error_string) from error
+        raise OSError(error.error_string.replace("System error.", "is the disk full?")) from error

@@ -7,7 +7,7 @@ import numpy as np
 
 from sigsift.errors import InputError
 from sigsift.io.frames import Frame, read_table
-from sigsift.io.sources import ARRAYS, lookup, open_file, split_spec
+from sigsift.io.sources import holds_arrays, lookup, open_file, split_spec
 
 
 class Equations(NamedTuple):
@@ -92,7 +92,7 @@ def _inputs(table: Frame, y: Frame, *others: Frame | None) -> Frame:
 
 def _unlabelled(table: Frame, n_rows: int, notes: list[str]) -> Frame:
     """Without the columns that name its rows, or the 0 that pandas writes above a column without a name."""
-    is_bare = table.path.suffix.lower() not in ARRAYS and not table.has_header and table.names == ["0"]
+    is_bare = not holds_arrays(table.path) and not table.has_header and table.names == ["0"]
     if is_bare and len(table) == n_rows + 1 and table.as_text(0)[0][0] == "0":
         notes.append(f"{table.name}: has a row more than A, so the 0 at its top is taken for a header.")
         return table.take(slice(1, None))
@@ -124,7 +124,7 @@ def _require_in_step(frames: list[Frame]) -> None:
 def _read_sparse(spec: str, opened: dict[Any, Any]) -> tuple[Path, Any]:
     """The matrix if it is sparse, or else None."""
     path, name = split_spec(spec)
-    if path.suffix.lower() not in ARRAYS:
+    if not holds_arrays(path):
         return path, None
     parts = open_file(path, [name], sparse=True)
     if all(isinstance(part, np.ndarray) for part in parts.values()):

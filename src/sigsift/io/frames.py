@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from pathlib import Path
@@ -14,7 +14,7 @@ from sigsift.atomic import PathLike
 from sigsift.errors import InputError
 from sigsift.io.names import find_column, labels
 from sigsift.io.signal import Signal
-from sigsift.io.sources import ARRAYS, listing, lookup, open_file, split_spec
+from sigsift.io.sources import holds_arrays, listing, lookup, open_file, split_spec
 
 if TYPE_CHECKING:
     import polars as pl
@@ -55,6 +55,7 @@ class Frame:
     _matrix: np.ndarray | None = field(default=None, repr=False)
     _rows: Any = field(default_factory=lambda: slice(None))
     _text: frozenset[int] = frozenset()
+    _other_headers: tuple[list[str], ...] = ()  # such as units, or names below those of groups
     notes: tuple[str, ...] = ()
     n_dropped: int = 0  # by `complete`
     is_chosen: bool = False  # whether the columns were named with the file
@@ -93,7 +94,7 @@ class Frame:
         if isinstance(key, str):
             column = self._exact.get(key)
             if column is None:
-                column = find_column(self.name, [self._header], key)
+                column = find_column(self.name, [self._header, *self._other_headers], key)
             if column is not None or not re.fullmatch(r"\s*-?[0-9]{1,9}\s*", key):
                 return column if column is not None and self._header[column] in self._exact else None
         number = int(key)
@@ -182,21 +183,24 @@ class Frame:
             found += [name] * bool(is_found)
         return found
 
-    def _all(self) -> list[np.ndarray]:
-        return [self[name] for name in self.names]
+    def _all(self) -> Iterator[np.ndarray]:
+        return (self[name] for name in self.names)
 
     def numbers(self) -> np.ndarray:
         """All columns as a matrix, perhaps a read-only one. True is 1 and False 0; other text is an error."""
         if self._matrix is not None and not self._text:
             is_whole = self._columns == list(range(len(self._header)))
             return (self._matrix if is_whole else self._matrix[:, self._columns])[self._rows]
-        for i, (name, values) in enumerate(zip(self.names, columns := self._all(), strict=True)):
+        matrix = np.empty((len(self._columns), len(self)))
+        for i, (name, values) in enumerate(zip(self.names, self._all(), strict=True)):
             if values.dtype == object and {cell and cell.lower() for cell in set(values)} <= _TRUTH.keys():
-                columns[i] = np.array([_TRUTH[cell and cell.lower()] for cell in values])
+                values = np.array([_TRUTH[cell and cell.lower()] for cell in values])
             elif values.dtype == object:
                 example = next((repr(cell[:40]) for cell in values if cell), "")
                 raise InputError(f"{self.name}: column {name} holds text such as {example}, not numbers")
-        return np.array(columns).reshape(len(columns), len(self)).T
+            matrix = matrix.astype(np.result_type(matrix, values), copy=False)
+            matrix[i] = values
+        return matrix.T
 
     def to_polars(self) -> "pl.DataFrame":
         """A data frame of Float64 and String columns, from which an estimator learns their names."""
@@ -221,25 +225,35 @@ def read_table(spec: PathLike, opened: dict[Any, Any] | None = None) -> Frame:
     Calls that share a dictionary `opened` parse each file once.
     """
     path, name = split_spec(str(spec))
-    opened, place = {} if opened is None else opened, (path, name if path.suffix.lower() in ARRAYS else "")
+    opened, place = {} if opened is None else opened, (path, name if holds_arrays(path) else "")
     if place not in opened:
         opened[place] = open_file(path, [name], of_signals=False)
-    parts = opened[place]
+    frame, columns = _part(opened[place], name, path)
+    return replace(frame.select(columns), is_chosen=True) if columns else frame
+
+
+def _part(parts: Any, name: str, path: Path) -> tuple[Frame, str]:
+    """The sheet or array that `name` starts with, or else the only one, and the rest of the name."""
     if isinstance(parts, Signal):
-        parts = {"": parts.read()}
+        return replace(_of_matrix(parts.read(), str(path), path), notes=parts.notes), name
+    are_arrays = not any(hasattr(part, "cells") for part in parts.values())
     head, _, columns = name.partition(":")
     if (key := lookup(parts, head)) is None:
-        candidates = [key for key, part in parts.items() if getattr(part, "size", 2) > 1]
-        are_arrays = not any(hasattr(part, "cells") for part in parts.values())
+        candidates = [key for key, part in parts.items() if not are_arrays or part.size > 1]
+        if are_arrays and len(candidates) > 1 and _are_columns([parts[key] for key in candidates]):
+            frame = _of_matrix(np.column_stack([parts[key].ravel() for key in candidates]), str(path), path)
+            return replace(frame, has_header=True, _header=candidates), name
         if len(candidates) != 1 or (are_arrays and not re.fullmatch(r"[-0-9, ]*", name)):
             kind = "numeric array" if are_arrays else "sheet"
             problem = f"has no {kind} {head!r}" if name else f"name a {kind}, as in FILE:NAME"
             raise InputError(f"{path}: {problem}; it holds {listing(list(parts))}")
         key, columns = candidates[0], name
-    part = parts[key]
     label = f"{path}:{key}" if key not in ("", path.stem) else str(path)
-    frame = _of_matrix(part, label, path) if isinstance(part, np.ndarray) else _of_cells(part, path)
-    return replace(frame.select(columns), is_chosen=True) if columns else frame
+    return _of_matrix(parts[key], label, path) if are_arrays else _of_cells(parts[key], path), columns
+
+
+def _are_columns(arrays: list[np.ndarray]) -> bool:
+    return all(array.size == max(array.shape) == arrays[0].size for array in arrays)
 
 
 def _of_cells(table: "Table", path: Path) -> Frame:
@@ -250,7 +264,12 @@ def _of_cells(table: "Table", path: Path) -> Frame:
     if len(set(names)) < len(names):  # such as pandas' index before a column called 0
         names = [f"Unnamed: {i}" if n != table.names[i] and n in counts else n for i, n in enumerate(names)]
     filled = [i for i, empty in enumerate(table.cells.null_count().row(0)) if empty < table.cells.height]
-    read = cache(lambda column, as_text: table.text(column) if as_text else table.values(column))
+    parsed = cache(lambda column, as_text: table.text(column) if as_text else table.values(column))
+    are_plain = [dtype.is_float() for dtype in table.cells.dtypes]  # a copy of those is not worth keeping
+
+    def read(column: int, as_text: bool) -> np.ndarray:
+        return table.values(column) if are_plain[column] and not as_text else parsed(column, as_text)
+
     return Frame(
         table.name,
         path,
@@ -259,6 +278,7 @@ def _of_cells(table: "Table", path: Path) -> Frame:
         filled,
         table.lines.to_numpy(),
         read,
+        _other_headers=tuple(table.headers[1:]),
         notes=table.skipped,
     )
 

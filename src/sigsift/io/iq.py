@@ -19,7 +19,7 @@ from sigsift.io.signal import Signal
 __all__ = ["Recording", "open_recording", "write_annotations"]
 
 _SIGMF = (".sigmf-meta", ".sigmf-data", ".sigmf", ".sigmf.gz", ".sigmf.xz", ".sigmf.zip")
-_TABLES = {".csv", ".tsv", ".txt"} | sources.SHEETS
+_TABLES = {".csv", ".tsv", ".txt", ".xlsx", ".xls", ".ods"}
 _CENTER = re.compile(r"f_?c|(cent(er|re)|carrier)_?freq(uency)?|f_?cent(er|re)|cent(er|re)", re.IGNORECASE)
 _HALVES = {"i": "q", "re": "im", "real": "imag"}
 
@@ -160,7 +160,7 @@ def _from_arrays(path: Path, spec: str, part: str) -> Recording:
             if array.shape != arrays[keys[1]].shape or array.size != max(array.shape, default=0):
                 raise InputError(f"{keys[0]} and {keys[1]} are not two vectors of one length")
             array = np.column_stack([arrays[key].ravel() for key in keys])
-        if isinstance(array, np.memmap):
+        if isinstance(array, np.memmap) and array.flags.forc:
             # Pages that were read count as memory for as long as their map lasts, so each read has its own.
             order = "F" if np.isfortran(array) else "C"
             layout = path.absolute(), array.dtype, "r", array.offset, array.shape, order

@@ -135,7 +135,7 @@ def _wifi(
 
     size = length - body - _SNAP - (_checksum(frame, length, interface) if checksum < 0 else checksum)
     if number(frame, body, 6) == 0xAAAA03000000:
-        size = _ip_size(frame, body + _SNAP, number(frame, body + 6, 2), length - body - _SNAP) or size
+        size = _stated_size(frame, body + _SNAP, number(frame, body + 6, 2), length - body - _SNAP) or size
     elif flags & 0x40:
         size -= _cipher_overhead(number(frame, body, 4))
     return _fill(packet, MAC, sender, MAC, receiver, size)
@@ -180,7 +180,7 @@ def _wired(frame: np.ndarray, length: int, link: int, packet: Record) -> bool:
     if protocol == 0x8864 and number(frame, at + 6, 2) in (0x21, 0x57):  # IP over PPPoE
         at, protocol = at + 8, 0x0800 if number(frame, at + 6, 2) == 0x21 else 0x86DD
 
-    size = _ip_size(frame, at, protocol, length - at)
+    size = _stated_size(frame, at, protocol, length - at)
     if size and protocol == 0x0800 and len(frame) >= at + 20:
         return _fill(packet, IPV4, number(frame, at + 12, 4), IPV4, number(frame, at + 16, 4), size)
     if size and protocol == 0x86DD and len(frame) >= at + 40:
@@ -192,13 +192,21 @@ def _wired(frame: np.ndarray, length: int, link: int, packet: Record) -> bool:
 
 
 @inline
-def _ip_size(frame: np.ndarray, at: int, protocol: int, room: int) -> int:
-    """The length that an IP header states, which leaves out padding; 0 if there is no such header."""
+def _stated_size(frame: np.ndarray, at: int, protocol: int, room: int) -> int:
+    """The length that a packet's own header states, which leaves out padding; 0 if it states none."""
     version = number(frame, at, 1) >> 4
     if protocol == 0x0800 and version == 4:
         size = number(frame, at + 2, 2)
     elif protocol == 0x86DD and version == 6:
         size = number(frame, at + 4, 2) + 40
+    elif protocol == 0x0806 and number(frame, at + 4, 1):  # ARP: two hardware and two network addresses
+        size = min(8 + 2 * (number(frame, at + 4, 1) + number(frame, at + 5, 1)), room)
+    elif protocol == 0x888E and len(frame) >= at + 4:  # EAPOL
+        size = min(4 + number(frame, at + 2, 2), room)
+    elif protocol in (0x8863, 0x8864) and len(frame) >= at + 6:  # PPPoE
+        size = min(6 + number(frame, at + 4, 2), room)
+    elif 0 < protocol <= 1500:  # 802.3 has a length in place of the type
+        size = min(protocol, room)
     else:
         return 0
     return size or room  # left at 0 for the network card to fill in

@@ -1,19 +1,16 @@
-"""Applying a model to a table, and writing a table of results."""
+"""Applying a model to a table."""
 
-from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from sigsift.atomic import PathLike, check_outputs, replacing, require_suffix
+from sigsift.atomic import PathLike, check_outputs, require_suffix
 from sigsift.errors import InputError
 from sigsift.io.frames import Frame, read_table
+from sigsift.io.sinks import TABLE_SUFFIXES, write_table
 
 if TYPE_CHECKING:
     from sigsift.estimator import TableModel
-
-TABLE_SUFFIXES = (".csv", ".tsv", ".npy", ".mat")
 
 
 class TablePrediction(NamedTuple):
@@ -71,28 +68,3 @@ def match_columns(frame: Frame, names: list[str]) -> Frame:
         has = ", ".join(frame.names[:40]) if frame.has_header else f"{len(frame.names)} columns and no header"
         raise InputError(f"{frame.name}: lacks the columns {', '.join(lacking[:20])}; it has {has}")
     return frame.select([name for name in found if name])
-
-
-def write_table(path: PathLike, columns: Mapping[str, ArrayLike]) -> None:
-    """Write named columns of numbers or text, atomically, as .csv, .tsv, .mat or, if all are numbers, .npy.
-
-    NaN and None are written as NA. Text that a spreadsheet would take for a formula gets a leading
-    apostrophe, which `read_table` takes off again. In a MAT file, each column is a variable.
-    """
-    suffix = require_suffix(path, TABLE_SUFFIXES)
-    arrays = {name: np.asarray(values) for name, values in columns.items()}
-    are_numbers = all(values.dtype.kind in "biufc" for values in arrays.values())
-    if suffix == ".npy" and not are_numbers:
-        raise InputError(f"{path}: .npy holds only numbers; write .csv")
-    with replacing(path) as target, target.open("wb") as file:
-        if suffix == ".npy":
-            matrix = np.column_stack(list(arrays.values()))
-            np.save(file, matrix[:, 0] if len(arrays) == 1 else matrix)
-        elif suffix == ".mat":
-            from sigsift.io.matlab import write_columns
-
-            write_columns(file, arrays)
-        else:
-            from sigsift.io.tables import write_columns as write_text
-
-            write_text(file, arrays, "," if suffix == ".csv" else "\t")

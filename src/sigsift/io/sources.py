@@ -19,7 +19,6 @@ if TYPE_CHECKING:
 
 AUDIO = {".wav", ".flac", ".aif", ".aiff", ".ogg", ".mp3", ".w64", ".rf64", ".caf", ".au"}
 ARRAYS = {".mat", ".mtx", ".npy", ".npz"}
-SHEETS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
 _RATE = re.compile(r"fs|sr|srate|rate|sampl(e|ing)_?(rate|freq(uency)?)", re.IGNORECASE)
 _NUMBERS = re.compile(r"\d+(,\d+)*", re.ASCII)
 
@@ -76,7 +75,8 @@ def _read_numpy(path: Path, wanted: Callable[[str], bool]) -> dict[str, Any]:
             raise InputError("is not a file that numpy saved")
     contents = np.load(path, mmap_mode="r", allow_pickle=False)
     if isinstance(contents, np.ndarray):
-        return {path.stem: contents} if contents.dtype.kind in "biufc" else {}
+        arrays = {name: contents[name] for name in contents.dtype.names or ()} or {path.stem: contents}
+        return {name: array for name, array in arrays.items() if array.dtype.kind in "biufc"}
     with contents:
         if {"format", "shape", "data"} <= set(contents.files):
             from scipy.sparse import load_npz
@@ -84,7 +84,13 @@ def _read_numpy(path: Path, wanted: Callable[[str], bool]) -> dict[str, Any]:
             if hasattr(matrix := load_npz(path), "check_format"):
                 matrix.check_format()  # compiled code trusts the indices
             return {path.stem: matrix}
-        arrays = {name: np.asarray(contents[name]) for name in contents.files if wanted(name)}
+        arrays = {}
+        for name in filter(wanted, contents.files):
+            try:
+                arrays[name] = np.asarray(contents[name])
+            except ValueError as error:  # a pickled object is left alone
+                if "allow_pickle" not in str(error):
+                    raise
     return {name: array for name, array in arrays.items() if array.dtype.kind in "biufc"}
 
 
@@ -95,10 +101,7 @@ def describe(path: PathLike) -> dict[str, Any]:
     spec, (path, _) = path, split_spec(str(path))
     if iq.is_recording(path):
         return iq.describe(spec)
-    try:
-        contents = open_file(path, [""], sparse=True)
-    except InputError:  # it holds no signals, but may be a table of categories
-        contents = open_file(path, [""], of_signals=False)
+    contents = open_file(path, [""], sparse=True)
     if isinstance(contents, Signal):
         shape = [contents.n_samples, contents.n_channels]
         return {
@@ -106,7 +109,7 @@ def describe(path: PathLike) -> dict[str, Any]:
             "contents": [{"name": "", "shape": shape, "rate": contents.rate}],
             "notes": contents.notes,
         }
-    if path.suffix.lower() in ARRAYS:
+    if holds_arrays(path):
         parts = [{"name": k, "shape": list(a.shape), "type": a.dtype.name} for k, a in contents.items()]
         return {"kind": "arrays", "contents": parts}
     parts = [
@@ -122,8 +125,9 @@ def split_spec(spec: str) -> tuple[Path, str]:
         for ending in "", ".sigmf-meta", ".sigmf":  # a SigMF recording goes by its base name too
             if (path := Path(spec[:end] + ending).expanduser()).is_file():
                 return path, spec[end + 1 :].strip()
-    cause = "is a folder or a pipe, not a file" if Path(spec).exists() else "no such file"
-    raise InputError(f"{re.sub(r'(?<=..):.*', '', spec)}: {cause}")
+    name = spec if Path(spec).exists() else re.sub(r"(?<=..):.*", "", spec)
+    cause = "is a folder or a pipe, not a file" if Path(name).exists() else "no such file"
+    raise InputError(f"{name}: {cause}")
 
 
 @contextmanager
@@ -142,12 +146,11 @@ def reading(path: Path) -> Iterator[None]:
 
 def open_file(path: Path, names: list[str], of_signals: bool = True, sparse: bool = False) -> Any:
     """A Signal for audio; otherwise the file's arrays or tables, by name."""
-    suffix = path.suffix.lower()
-    if suffix in AUDIO:
+    if path.suffix.lower() in AUDIO:
         from sigsift.io.audio import open_audio
 
         return open_audio(path)
-    if suffix in ARRAYS:
+    if holds_arrays(path):
         # A workspace may be huge, so try just the variables that were asked for.
         roots = {re.split(r"[:.({]", name)[0].casefold() for name in names}
         if all(root.isidentifier() for root in roots):
@@ -158,11 +161,27 @@ def open_file(path: Path, names: list[str], of_signals: bool = True, sparse: boo
     from sigsift.io import tables
 
     with reading(path):
-        return (
-            tables.read_sheets(path, of_signals)
-            if suffix in SHEETS
-            else {"": tables.read_text_table(path, of_signals)}
-        )
+        # Exports are often named .xls though they are text, and workbooks are renamed to .csv.
+        if path.suffix.lower() == ".zip":
+            raise InputError("is a zip archive; unpack it")
+        if _start(path).startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0")):
+            return tables.read_sheets(path)
+        return {"": tables.read_text_table(path, of_signals)}
+
+
+def _start(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(256)
+
+
+def holds_arrays(path: Path) -> bool:
+    """A .mat file is a text table if `save -ascii` wrote it."""
+    if path.suffix.lower() != ".mat":
+        return path.suffix.lower() in ARRAYS
+    with reading(path):
+        if (start := _start(path)).startswith(b"# Created by Octave"):
+            raise InputError("is in Octave's text format; save it with -v7")
+    return not re.fullmatch(rb"[-+.\deE\s]+", start)
 
 
 def lookup(parts: dict[str, Any], name: str) -> str | None:
@@ -174,7 +193,7 @@ def _select(contents: Any, name: str, spec: str, path: Path) -> Signal:
     if isinstance(contents, Signal):
         return _channels(contents, name, path)
     head, _, rest = name.partition(":")
-    if path.suffix.lower() in ARRAYS:
+    if holds_arrays(path):
         key = lookup(contents, head)
         signals = [k for k, array in contents.items() if array.size > 1]
         if key is None and (len(signals) != 1 or (name and not _NUMBERS.fullmatch(name))):

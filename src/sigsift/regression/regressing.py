@@ -11,7 +11,6 @@ from sklearn.metrics import r2_score
 from sigsift.atomic import PathLike
 from sigsift.errors import InputError
 from sigsift.io import Frame, read_table, words
-from sigsift.io.words import refuse_units
 from sigsift.regression.kernel import KernelRegression
 from sigsift.regression.parts import DEFAULT_PARTS, split_rows
 from sigsift.regression.smoothing import columns
@@ -145,6 +144,8 @@ def _targets_and_weights(
     for name, column in zip(targets, y.T, strict=True):
         if column.min() == column.max():
             raise InputError(f"{frame.name}: the target {name} has the same value in every row")
+        if (peak := np.abs(column).max()) > 1e90:  # its squares would overflow
+            raise InputError(f"{frame.name}: the target {name} reaches {peak:.3g}; rescale it to below 1e90")
     return y, frame.select(weight).numbers()[:, 0] if weight else np.ones(len(y))
 
 
@@ -199,10 +200,6 @@ def _input_names(
         for name in frame.select(free).identifiers():
             if not _is_dated(frame, name):
                 causes[name] = "only names or numbers the rows"
-    for name in free:
-        if frame.as_text([name] * (name in causes)).is_text(name):
-            refuse_units(frame.as_text([name]), name)
-    if inputs is None:
         # Rows that lack the target are lost anyway.
         known = frame.take(~frame.select(taken).missing().any(axis=1))
         sparse = [name for name in free if name not in causes and len(known) and _is_sparse(known, name)]
