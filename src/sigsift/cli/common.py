@@ -77,7 +77,7 @@ def filter_settings(step: float | None, forgetting: float | None, pairs: list[st
     for pair in pairs or []:
         name, _, value = (part.strip() for part in pair.partition("="))
         if name in _NOT_SETTINGS or not value:
-            raise InputError(f"--set {pair}: write NAME=VALUE, for a setting of the filter")
+            raise InputError(f"--set {pair}: write NAME=VALUE, for a setting of the filter or network")
         settings[name.replace("-", "_")] = _value(value)
     return settings
 

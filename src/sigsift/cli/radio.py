@@ -1,8 +1,9 @@
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
+from sigsift.atomic import check_outputs
 from sigsift.cli import common
 from sigsift.errors import InputError
 
@@ -34,14 +35,12 @@ def generate(
     as_json: common.Json = False,
 ) -> None:
     """Write a labelled data set of generated frames."""
-    from sigsift.radio import generate_blocks, write_dataset
+    from sigsift.radio import generate_blocks, open_dataset, write_dataset
 
     names = None if classes is None else classes.replace(",", " ").split()
     pieces = generate_blocks(frames, preset, names, None if snr is None else _levels(snr), length, seed)
     with common.progress_bar("Generating") as progress:
         write_dataset(output, pieces, frames, progress)
-    from sigsift.radio import open_dataset
-
     facts, lines = open_dataset(output).describe()
     common.report(as_json, facts | {"output": str(output)}, [*lines, f"Wrote {output}"])
 
@@ -60,21 +59,123 @@ def _levels(text: str) -> list[float]:
 
 @radio.command()
 def train(
-    data: Annotated[Path, typer.Argument(metavar="DATA")],
-    save: Annotated[Path, typer.Option(metavar="MODEL")],
-    network: str = "cnn",
-    minutes: float | None = None,
-    epochs: int | None = None,
-    checkpoint: Path | None = None,
+    data: Annotated[
+        list[str],
+        typer.Argument(metavar="DATA...", help="A RadioML pickle, HDF5 or npz; or labelled SigMF recordings."),
+    ],
+    save: Annotated[Path, typer.Option("--save", "-o", metavar="MODEL", help="Where to save the network.")],
+    network: Annotated[str, typer.Option(metavar="NAME", help="compact, cnn or cldnn.")] = "compact",
+    settings: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="NAME=VALUE", help="Such as filters=32,64 or batch_norm=true."),
+    ] = None,
+    epochs: Annotated[int | None, typer.Option(metavar="N", help="At most so many passes.")] = None,
+    minutes: Annotated[float | None, typer.Option(metavar="M", help="At most so long.")] = None,
+    patience: Annotated[
+        int | None, typer.Option(metavar="N", help="Wind down after N epochs without progress. Default: 8.")
+    ] = None,
+    batch_size: Annotated[int | None, typer.Option(metavar="N", help="Frames a step.")] = None,
+    learning_rate: Annotated[float | None, typer.Option(metavar="R", help="Of AdamW, at its peak.")] = None,
+    weight_decay: Annotated[float | None, typer.Option(metavar="W", help="Of AdamW.")] = None,
+    augment: Annotated[bool, typer.Option(help="Turn and mirror the frames at random.")] = True,
+    length: Annotated[
+        int | None, typer.Option(metavar="N", help="Samples a frame, when cut from recordings. Default: 128.")
+    ] = None,
+    checkpoint: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Keep the progress here, and resume from it.")
+    ] = None,
     seed: Seed = 0,
     jobs: Jobs = None,
+    plot: common.Plot = None,
     as_json: common.Json = False,
 ) -> None:
-    """Train a network."""
+    """Train a network to name modulations, and test it. This needs the extra `train`."""
     from sigsift import radio as library
     from sigsift import store
+    from sigsift.radio import nets
 
-    options = common.given(epochs=epochs, minutes=minutes, checkpoint=checkpoint, jobs=jobs)
-    model = library.train(data, network, seed=seed, **options)
-    store.save(model, save)
-    common.report(as_json, *model.describe())
+    nets.find(network)
+    dataset = library.open_dataset(data, length)
+    if length not in (None, dataset.x.shape[2]):
+        raise InputError(f"{dataset.x.name}: has frames of {dataset.x.shape[2]} samples; leave out --length")
+    options = common.given(epochs=epochs, minutes=minutes, patience=patience, batch_size=batch_size)
+    options |= common.given(learning_rate=learning_rate, weight_decay=weight_decay, checkpoint=checkpoint)
+    shape = common.filter_settings(None, None, settings)
+    with common.writing(dataset.paths, plot, save, checkpoint), common.progress_bar("Training") as progress:
+        model = library.train(dataset, network, shape, augment, seed, jobs=jobs, progress=progress, **options)
+        store.save(model, save)  # before the test, so that nothing which goes wrong there loses it
+    result = _evaluation({save.stem: model}, dataset, jobs, plot)
+    (facts, lines), (scores, table) = model.describe(), result.describe()
+    common.report(as_json, facts | scores | {"output": str(save)}, [*lines, *table, f"Wrote {save}"])
+
+
+@radio.command()
+def evaluate(
+    files: Annotated[
+        list[str], typer.Argument(metavar="MODEL... DATA...", help="Networks from `train`, and labelled frames.")
+    ],
+    jobs: Jobs = None,
+    plot: common.Plot = None,
+    as_json: common.Json = False,
+) -> None:
+    """Test networks, beside a cumulant classifier, on frames that they have not seen."""
+    from sigsift import store
+    from sigsift.radio import open_dataset
+
+    paths = [Path(file) for file in files if store.is_model(file)]
+    are_distinct = len({path.stem for path in paths}) == len(paths)
+    models = {path.stem if are_distinct else str(path): _load(path) for path in paths}
+    if not (data := [file for file in files if not store.is_model(file)]):
+        raise InputError("name the labelled frames too, as in: sigsift radio evaluate MODEL DATA")
+    dataset = open_dataset(data, max((model.shape[-1] for model in models.values()), default=None))
+    with common.writing([*paths, *dataset.paths], plot):
+        result = _evaluation(models, dataset, jobs, plot)
+    common.report(as_json, *result.describe())
+
+
+@radio.command()
+def export(
+    model: Annotated[Path, typer.Argument(metavar="MODEL", help="A network from `train`.")],
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="The graph: .onnx.")],
+    as_json: common.Json = False,
+) -> None:
+    """Write a trained network as ONNX, for other programs."""
+    network = _load(model)
+    check_outputs([output], [model])
+    network.export(output)
+    common.report(as_json, {"classes": network.classes, "output": str(output)}, [f"Wrote {output}"])
+
+
+def predict_frames(
+    model: Any, model_path: Path, inputs: list[str], output: Path, plot: Path | None, as_json: bool
+) -> None:
+    """`sigsift predict` with a network."""
+    from sigsift.io import write_table
+    from sigsift.radio import name_frames, open_dataset
+
+    if plot:
+        raise InputError(f"{model_path}: for a plot of a network, use `sigsift radio evaluate`")
+    dataset = open_dataset(inputs, model.shape[-1])
+    with common.writing([model_path, *dataset.paths], None, output):
+        write_table(output, columns := name_frames(model, dataset))
+    facts = {"n_rows": len(dataset), "columns": list(columns), "output": str(output), "notes": dataset.notes}
+    line = f"Wrote {len(dataset):,} rows of {', '.join(columns)} to {output}"
+    common.report(as_json, {"class": type(model).__name__, **facts}, [line])
+
+
+def _load(path: Path) -> Any:
+    from sigsift import store
+    from sigsift.radio import TrainedNetwork
+
+    if not isinstance(model := store.load(path), TrainedNetwork):
+        raise InputError(f"{path}: holds a {type(model).__name__}, not a network from `radio train`")
+    return model
+
+
+def _evaluation(models: dict[str, Any], dataset: Any, jobs: int | None, plot: Path | None) -> Any:
+    from sigsift import radio as library
+
+    with common.progress_bar("Testing") as progress:
+        result = library.evaluate(models, dataset, jobs, progress)
+    common.write_extras(result, plot)
+    return result

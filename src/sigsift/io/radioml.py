@@ -36,7 +36,7 @@ def hdf5_arrays(path: Path) -> dict[str, Any]:
             if data.ndim < 2 or data.dtype.hasobject:
                 arrays[name] = np.asarray(data[()])
             elif (offset := data.id.get_offset()) is None:  # in chunks, which are slow to read out of order
-                arrays[name] = Rows(str(path), data.shape, data.dtype, functools.partial(unpack, name))
+                arrays[name] = Rows(path, data.shape, data.dtype, functools.partial(unpack, name))
             else:
                 arrays[name] = Rows(
                     str(path), data.shape, data.dtype, functools.partial(opened_at, path, offset)
@@ -50,22 +50,25 @@ def pickle_arrays(path: Path) -> dict[str, Any]:
     """`x`, `labels`, `classes` and `snr_db` from a pickle of Python 2 or 3. No code from the file is run."""
     with path.open("rb") as file:
         reader = _Unpickler(file)
-        content = reader.load()
+        try:
+            content = reader.load()
+        except EOFError as error:
+            raise InputError("is cut short") from error
     if not isinstance(content, dict) or not content:
-        raise InputError(f"{path}: holds no frames; {_FORM}")
+        raise InputError(f"holds no frames; {_FORM}")
     for key, array in content.items():
         if not (isinstance(key, tuple) and len(key) == 2 and isinstance(array, _Array)):
-            raise InputError(f"{path}: has the entry {key!r:.40}; {_FORM}")
+            raise InputError(f"has the entry {key!r:.40}; {_FORM}")
     keys, arrays = zip(*sorted(content.items(), key=lambda item: item[1].offset), strict=True)
     if len({(array.shape[1:], array.dtype) for array in arrays}) > 1:
-        raise InputError(f"{path}: its frames differ in length or in number type")
+        raise InputError("its frames differ in length or in number type")
     if [array.offset for array in arrays] != reader.offsets:
-        raise InputError(f"{path}: has arrays that are shared or unused; {_FORM}")
+        raise InputError(f"has arrays that are shared or unused; {_FORM}")
     counts, frames = [array.shape[0] for array in arrays], reader.frames
     frames.seek(0)
     names = [name.decode("latin1") if isinstance(name, bytes) else str(name) for name, _ in keys]
     classes, labels = np.unique(names, return_inverse=True)
-    x = Rows(str(path), (sum(counts), *arrays[0].shape[1:]), arrays[0].dtype, lambda: frames)
+    x = Rows(path, (sum(counts), *arrays[0].shape[1:]), arrays[0].dtype, lambda: frames)
     snr_db = np.repeat([float(snr) for _, snr in keys], counts)
     return {"x": x, "labels": np.repeat(labels, counts), "classes": classes, "snr_db": snr_db}
 
@@ -76,7 +79,7 @@ class _Type:
     def __init__(self, code: str, *_: object) -> None:
         self.dtype = np.dtype(str(code))
         if self.dtype.kind not in "iufcSU":
-            raise pickle.UnpicklingError(f"it holds an array of {self.dtype}, not of numbers")
+            raise InputError(f"holds an array of {self.dtype}, not of numbers")
 
     def __setstate__(self, state: tuple) -> None:
         self.dtype = self.dtype.newbyteorder(state[1])
@@ -119,7 +122,7 @@ class _Unpickler(pickle._Unpickler):
             "_codecs.encode": _bytes,
         }
         if (full := f"{module}.{name}".replace("numpy._core.", "numpy.core.")) not in known:
-            raise pickle.UnpicklingError(f"it names {full:.80}, and only numpy arrays are safe to load")
+            raise InputError(f"is a pickle that names {full:.80}; only numpy arrays are safe to load")
         return known[full]
 
     def _build(self) -> None:
@@ -130,7 +133,7 @@ class _Unpickler(pickle._Unpickler):
             _, shape, kind, is_fortran, data = state
             self._fill(target, data, kind, shape, "F" if is_fortran else "C")
         else:
-            raise pickle.UnpicklingError("it sets the state of something other than an array")
+            raise InputError("sets the state of something other than an array")
 
     dispatch[pickle.BUILD[0]] = _build
 

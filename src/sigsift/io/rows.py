@@ -13,6 +13,7 @@ from typing import IO, Any
 import numpy as np
 
 from sigsift.errors import InputError
+from sigsift.io.sources import reading
 
 BLOCK_BYTES = 1 << 24
 SPOOL_BYTES = 1 << 27  # more than this goes to a temporary file
@@ -24,8 +25,8 @@ class Rows:
     Unlike a memory map, it does not keep what it has read, and a file that is cut short is only an error.
     """
 
-    def __init__(self, name: str, shape: Iterable[int], dtype: Any, opener: Callable[[], IO[bytes]]) -> None:
-        self.name, self.shape, self.dtype = name, tuple(shape), np.dtype(dtype)
+    def __init__(self, path: Path, shape: Iterable[int], dtype: Any, opener: Callable[[], IO[bytes]]) -> None:
+        self.path, self.shape, self.dtype = path, tuple(shape), np.dtype(dtype)
         self._opener, self._lock = opener, threading.Lock()
 
     def __len__(self) -> int:
@@ -42,12 +43,12 @@ class Rows:
         out = np.empty((len(rows), *self.shape[1:]), self.dtype)
         size, target = out[:1].nbytes, out.reshape(-1).view(np.uint8).data
         starts = np.flatnonzero(np.diff(rows, prepend=-2) != 1).tolist()  # of runs of neighbours
-        with self._lock:
+        with self._lock, reading(self.path):
             file, offset = self._source
             for start, stop in zip(starts, [*starts[1:], len(rows)], strict=False):
                 file.seek(offset + int(rows[start]) * size)
                 if file.readinto(target[start * size : stop * size]) != (stop - start) * size:
-                    raise InputError(f"{self.name}: is cut short, before the end of row {rows[stop - 1]:,}")
+                    raise InputError(f"is cut short, before the end of row {rows[stop - 1]:,}")
         return out
 
 
@@ -93,10 +94,10 @@ def _array(path: Path, file: IO[bytes], opener: Callable[[int], IO[bytes]]) -> A
     )
     if dtype.hasobject:
         raise InputError(
-            f"{path}: holds Python objects, which are unsafe to load; save text with astype(str)"
+            "holds Python objects, which are unsafe to load; save text with astype(str)"
         )
     if len(shape) > 1 and not is_fortran:
-        return Rows(str(path), shape, dtype, functools.partial(opener, file.tell()))
+        return Rows(path, shape, dtype, functools.partial(opener, file.tell()))
     return np.frombuffer(file.read(), dtype).reshape(shape, order="F")
 
 

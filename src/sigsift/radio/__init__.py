@@ -7,17 +7,21 @@ from typing import Any
 _HOMES = {
     "Channel": "channel",
     "Dataset": "datasets",
+    "CumulantClassifier": "cumulants",
+    "Evaluation": "evaluation",
     "Frames": "generator",
     "MODULATIONS": "modulators",
     "Style": "modulators",
     "TrainedNetwork": "network",
+    "evaluate": "evaluation",
     "generate": "generator",
     "generate_blocks": "generator",
     "modulate": "modulators",
-    "open_dataset": "datasets",
+    "name_frames": "evaluation",
+    "open_dataset": "framefiles",
     "train": "training",
     "transmit": "modulators",
-    "write_dataset": "datasets",
+    "write_dataset": "framefiles",
 }
 __all__ = sorted(_HOMES)
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from sigsift.errors import InputError
-from sigsift.radio.datasets import open_dataset
+from sigsift.radio.framefiles import open_dataset
 from sigsift.radio.network import TrainedNetwork
 
 
@@ -33,7 +33,7 @@ def train(
     from sigsift.radio import nets
 
     dataset = open_dataset(data)
-    parts, shape = dataset.split(seed), dataset.x.shape[1:]
+    parts, shape = dataset.split(), dataset.x.shape[1:]
     if len(np.unique(dataset.labels)) < 2:
         raise InputError(f"{dataset.x.name}: has only one class, so there is nothing to tell apart")
     kind = nets.find(network)
@@ -47,5 +47,6 @@ def train(
     options = kind.defaults | options
     history = nets.fit(module, training, validation, augment=vary if augment else None, seed=seed, **options)
     trained = nets.freeze(module, dataset.classes, shape, history)
-    trained.provenance = {"data": dataset.fingerprint(), "seed": seed}
+    seen = parts["training"].digests(1 + len(parts["training"]) // 1024)
+    trained.provenance = {"data": dataset.fingerprint(), "seen": seen}
     return trained

@@ -8,8 +8,9 @@ except ImportError as error:
     raise InputError("training a network needs PyTorch: pip install 'sigsift[train]'") from error
 
 from sigsift.radio.nets.baselines import CLDNN, CNN
+from sigsift.radio.nets.compact import CompactNet
 from sigsift.radio.nets.convert import freeze, thaw
 from sigsift.radio.nets.fitting import Examples, fit
 from sigsift.radio.nets.layers import Net, build, find, seeded
 
-__all__ = ["CLDNN", "CNN", "Examples", "Net", "build", "find", "fit", "freeze", "seeded", "thaw"]
+__all__ = ["CLDNN", "CNN", "CompactNet", "Examples", "Net", "build", "find", "fit", "freeze", "seeded", "thaw"]

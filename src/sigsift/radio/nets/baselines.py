@@ -6,9 +6,10 @@ import torch
 from torch import Tensor, nn
 
 from sigsift.checks import require_count
-from sigsift.radio.nets.layers import MAX_WIDTH, Dropout, Net, per_layer, unit_power
+from sigsift.errors import InputError
+from sigsift.radio.nets.layers import MAX_DEPTH, MAX_WIDTH, Dropout, Net, per_layer, unit_power
 
-MAX_DEPTH, MAX_LENGTH = 32, 16_384
+MAX_LENGTH = 16_384
 
 
 class CNN(Net):
@@ -96,6 +97,8 @@ def _layers(filters: object, kernel: object, depth: int | None, length: int) -> 
 
 
 def _block(convolution: nn.Conv2d, dropout: float, batch_norm: bool) -> nn.Sequential:
+    if batch_norm not in (True, False):
+        raise InputError(f"batch_norm must be true or false, not {batch_norm!r}")
     norm = nn.BatchNorm2d(convolution.out_channels) if batch_norm else nn.Identity()
     return nn.Sequential(convolution, norm, nn.ReLU(inplace=True), Dropout(dropout))
 

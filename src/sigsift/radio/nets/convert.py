@@ -48,13 +48,14 @@ def freeze(
             raise InputError(f"a {type(module).__name__} cannot be saved: it branches or loops on its input")
         return [*map(plain, value)] if isinstance(value, list) else _text(value)
 
-    nodes = []
+    nodes, weights = [], as_arrays(module.state_dict())
     for node in onnx.load_from_string(file.getvalue()).graph.node:
         attributes = {a.name: plain(onnx.helper.get_attribute_value(a)) for a in node.attribute}
-        nodes.append((node.op_type, list(node.input), list(node.output), attributes))
+        if node.output[0] not in weights:  # the exporter makes equal weights copies of one another
+            nodes.append((node.op_type, list(node.input), list(node.output), attributes))
     network = TrainedNetwork(type(module).__name__, [str(name) for name in classes], [*map(int, shape)])
     network.min_length, network.settings, network.history = module.min_length, module.settings, list(history)
-    network.graph, network.weights = Graph(OPSET, nodes), as_arrays(module.state_dict())
+    network.graph, network.weights = Graph(OPSET, nodes), weights
     network.n_parameters = sum(values.numel() for values in module.parameters())
     return network
 

@@ -74,7 +74,7 @@ def fit(
     ends with the same weights as one that was never stopped.
     """
     training, validation = _checked(training, "training"), _checked(validation, "validation")
-    require_count(batch_size, "batch_size")
+    require_count(batch_size, "batch_size", least=2)  # batch normalisation needs two
     require_within(learning_rate, "learning_rate", "(0, inf)")
     require_within(weight_decay, "weight_decay", "[0, inf)")
     for name, count in ("epochs", epochs), ("patience", patience):

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from sigsift.checks import require_count, require_within
 from sigsift.errors import InputError
 
-MAX_WIDTH = 4096
+MAX_WIDTH, MAX_DEPTH = 4096, 32
 _classes: dict[str, type["Net"]] = {}
 
 
