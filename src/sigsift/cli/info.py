@@ -10,13 +10,15 @@ from sigsift.cli.drones import show_capture
 
 def info(
     file: Annotated[
-        str, typer.Argument(metavar="FILE", help="A signal, table, recording, capture or model.")
+        str,
+        typer.Argument(metavar="FILE", help="A signal, table, recording, set of frames, capture or model."),
     ],
     as_json: common.Json = False,
 ) -> None:
     """Show what a file or a model holds."""
     from sigsift import io, store
     from sigsift.io.pcap_magic import is_capture
+    from sigsift.radio.framefiles import find_dataset
 
     if store.is_model(file):
         model = store.load(file)
@@ -24,6 +26,8 @@ def info(
         common.report(as_json, {"kind": "model", "class": type(model).__name__} | facts, lines)
     elif is_capture(file):
         show_capture(file, as_json)
+    elif (dataset := find_dataset(file)) is not None:
+        common.report(as_json, *dataset.describe())
     else:
         facts = io.describe(file)
         lines = [line for part in facts["contents"] for line in _part_lines(facts["kind"], part)]

@@ -4,12 +4,15 @@ from typing import Annotated, Any
 import typer
 
 from sigsift.cli import common
+from sigsift.cli.radio import predict_frames
 from sigsift.errors import InputError
 
 
 def predict(
     model_path: Annotated[Path, typer.Argument(metavar="MODEL", help="A file from --save.")],
-    inputs: Annotated[list[str], typer.Argument(metavar="INPUT...", help="The signals, or one table.")],
+    inputs: Annotated[
+        list[str], typer.Argument(metavar="INPUT...", help="The signals, one table, or radio frames.")
+    ],
     output: common.Output,
     rate: common.Rate = None,
     plot: common.Plot = None,
@@ -21,6 +24,8 @@ def predict(
     model = store.load(model_path)
     if hasattr(model, "predict_columns"):
         return _predict_table(model, model_path, inputs, output, plot, as_json)
+    if hasattr(model, "architecture"):
+        return predict_frames(model, model_path, inputs, output, plot, as_json)
     from sigsift import filters, io
 
     if not isinstance(common.filter_of(model), filters.AdaptiveFilter):

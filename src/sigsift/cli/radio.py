@@ -61,7 +61,9 @@ def _levels(text: str) -> list[float]:
 def train(
     data: Annotated[
         list[str],
-        typer.Argument(metavar="DATA...", help="A RadioML pickle, HDF5 or npz; or labelled SigMF recordings."),
+        typer.Argument(
+            metavar="DATA...", help="A RadioML pickle, HDF5 or npz; or labelled SigMF recordings."
+        ),
     ],
     save: Annotated[Path, typer.Option("--save", "-o", metavar="MODEL", help="Where to save the network.")],
     network: Annotated[str, typer.Option(metavar="NAME", help="compact, cnn or cldnn.")] = "compact",
@@ -112,7 +114,8 @@ def train(
 @radio.command()
 def evaluate(
     files: Annotated[
-        list[str], typer.Argument(metavar="MODEL... DATA...", help="Networks from `train`, and labelled frames.")
+        list[str],
+        typer.Argument(metavar="MODEL... DATA...", help="Networks from `train`, and labelled frames."),
     ],
     jobs: Jobs = None,
     plot: common.Plot = None,

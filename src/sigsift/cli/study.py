@@ -13,7 +13,7 @@ from sigsift.cli import common
 
 study = typer.Typer(no_args_is_help=True, help="Run a worked study, and write an HTML report.")
 
-_INPUTS = {"x", "d", "series", "test", "table", "image"}  # the parameters that name a file to read
+_INPUTS = {"x", "d", "series", "test", "table", "image", "data"}  # the parameters that name a file to read
 
 
 def _option(
@@ -135,4 +135,12 @@ _add(
     _option("test", str | None, None, "TABLE", "Test on this table, not on held-out rows."),
     _JOBS,
     _CHECKPOINT,
+)
+_add(
+    "modulation",
+    "Naming modulations: cumulants and three networks",
+    _argument("data", "DATA", "Labelled frames, as for `radio train`. Default: generated ones."),
+    _option("n_frames", int, 7700, "N", "Use at most so many frames.", "--frames", min=1),
+    _option("epochs", int, 4, "N", "Of each network.", min=1),
+    _JOBS,
 )

@@ -74,7 +74,7 @@ def opened_at(path: Path, offset: int) -> IO[bytes]:
 
 
 def numpy_arrays(path: Path) -> dict[str, Any]:
-    """The arrays of an .npz file, or that of an .npy file as `x`. Matrices stay on disk."""
+    """The arrays of an .npz file, or that of an .npy file as `x`. They stay on disk."""
     if not zipfile.is_zipfile(path):
         with path.open("rb") as file:
             return {"x": _array(path, file, functools.partial(opened_at, path))}
@@ -93,10 +93,8 @@ def _array(path: Path, file: IO[bytes], opener: Callable[[int], IO[bytes]]) -> A
         file
     )
     if dtype.hasobject:
-        raise InputError(
-            "holds Python objects, which are unsafe to load; save text with astype(str)"
-        )
-    if len(shape) > 1 and not is_fortran:
+        raise InputError("holds Python objects, which are unsafe to load; save text with astype(str)")
+    if shape and not is_fortran:
         return Rows(path, shape, dtype, functools.partial(opener, file.tell()))
     return np.frombuffer(file.read(), dtype).reshape(shape, order="F")
 

@@ -11,6 +11,7 @@ from sigsift.plot.figures import FIGURE_SUFFIXES, save_figure
 from sigsift.plot.filters import plot_cancellation, plot_identification, plot_learning_curves, plot_prediction
 from sigsift.plot.forecast import plot_forecast
 from sigsift.plot.linear import plot_linear_fit
+from sigsift.plot.modulation import plot_evaluation
 from sigsift.plot.regress import plot_regression
 
 __all__ = [
@@ -18,6 +19,7 @@ __all__ = [
     "plot_cancellation",
     "plot_comparison",
     "plot_echo",
+    "plot_evaluation",
     "plot_forecast",
     "plot_identification",
     "plot_learning_curves",

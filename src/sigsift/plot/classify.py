@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from sigsift.plot.figures import AFTER, BEFORE, POINTS, literal, new_figure
+from sigsift.plot.figures import AFTER, BEFORE, POINTS, draw_confusion, literal, new_figure
 
 if TYPE_CHECKING:
     from sigsift.classify import Comparison, RidgePath, Spectrum
@@ -37,7 +37,7 @@ def plot_comparison(result: "Comparison") -> Figure:
     mosaic = [["errors", "confusion"], ["values", "components"], *[(2 * extras)[:2]] * bool(extras)]
     figure, axes = new_figure(mosaic, 3.6 * len(mosaic))
     _draw_errors(axes["errors"], result)
-    _draw_confusion(axes["confusion"], result)
+    draw_confusion(axes["confusion"], result.confusion, result.classes, result.best.name)
     _draw_spectrum(axes["values"], axes["components"], result.spectrum)
     if paths:
         _draw_path(axes["path"], paths[0])
@@ -66,20 +66,6 @@ def _draw_errors(panel: Axes, result: "Comparison") -> None:
     panel.set(xlabel="error (%)", ylim=(len(places) - 0.4, -0.5))
     panel.margins(x=0.05)
     panel.legend(ncols=2, loc="lower center", bbox_to_anchor=(0.5, 1), frameon=False)
-
-
-def _draw_confusion(panel: Axes, result: "Comparison") -> None:
-    shares = result.confusion / np.maximum(result.confusion.sum(axis=1, keepdims=True), 1)
-    panel.imshow(shares, cmap="Blues", vmin=0, vmax=1, aspect="auto")
-    panel.set(title=f"Confusion matrix of {result.best.name}", xlabel="predicted", ylabel="true")
-    panel.grid(False)
-    if len(shares) <= _MOST_NAMES:
-        names = [literal(label, 20) for label in result.classes]
-        panel.set_xticks(range(len(names)), names, rotation=30 * (sum(map(len, names)) > 50))
-        panel.set_yticks(range(len(names)), names)
-        for (row, column), count in np.ndenumerate(result.confusion):
-            colour = "white" if shares[row, column] > 0.5 else "black"
-            panel.text(column, row, str(count), ha="center", va="center", color=colour)
 
 
 def _draw_spectrum(values: Axes, components: Axes, result: "Spectrum") -> None:

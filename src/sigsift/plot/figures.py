@@ -36,6 +36,26 @@ def literal(name: Any, longest: int = 36) -> str:
     return " " * text.startswith("_") + text.replace("$", r"\$")
 
 
+def draw_confusion(
+    panel: Axes, counts: np.ndarray, classes: Any, name: str, as_percent: bool = False
+) -> None:
+    """The rows are the first of the classes, and the columns all. Percentages under 1 are left blank."""
+    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    panel.imshow(shares, cmap="Blues", vmin=0, vmax=1, aspect="auto")
+    panel.set(
+        title=f"Confusion matrix of {literal(name)}{', %' * as_percent}", xlabel="predicted", ylabel="true"
+    )
+    panel.grid(False)
+    if len(classes) <= (24 if as_percent else 12):
+        names = [literal(label, 20) for label in classes]
+        panel.set_xticks(range(len(names)), names, rotation=90 * (sum(map(len, names)) > 50))
+        panel.set_yticks(range(len(counts)), names[: len(counts)])
+        for (row, column), share in np.ndenumerate(shares):
+            text = f"{100 * share:.0f}" * bool(share >= 0.01) if as_percent else str(counts[row, column])
+            style: Any = {"color": "white" if share > 0.5 else "black", "size": min(10, 130 / len(names))}
+            panel.text(column, row, text, ha="center", va="center", **style)
+
+
 def moving_power(error: np.ndarray, window: int = 200) -> tuple[np.ndarray, np.ndarray]:
     """Sample numbers, and the mean of |error|² over the `window` samples before each."""
     window = min(window, len(error))

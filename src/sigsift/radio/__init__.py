@@ -6,8 +6,8 @@ from typing import Any
 # Each name's module is imported on first use, so that no job waits for another's libraries.
 _HOMES = {
     "Channel": "channel",
-    "Dataset": "datasets",
     "CumulantClassifier": "cumulants",
+    "Dataset": "datasets",
     "Evaluation": "evaluation",
     "Frames": "generator",
     "MODULATIONS": "modulators",

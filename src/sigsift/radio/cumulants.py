@@ -29,7 +29,7 @@ def cumulants(z: np.ndarray) -> np.ndarray:
 
 
 def features(frames: np.ndarray) -> np.ndarray:
-    """For each of `WIDTHS`, the cumulants and the share of the power that is left; and the carrier's share."""
+    """For each of `WIDTHS`, the cumulants and the power that is left; and the carrier's amplitude."""
     z = frames[:, 0] + 1j * frames[:, 1]
     z /= np.sqrt(2 * np.mean(frames**2, axis=(1, 2)) + 1e-36)[:, None]
     columns = [abs(z.mean(axis=1))]

@@ -9,6 +9,7 @@ import numpy as np
 
 from sigsift import workers
 from sigsift.errors import InputError
+from sigsift.io.iq import is_recording
 from sigsift.radio.cumulants import CumulantClassifier
 from sigsift.radio.datasets import Dataset
 from sigsift.radio.framefiles import open_dataset
@@ -85,6 +86,11 @@ def evaluate(
     networks = {networks.architecture: networks} if isinstance(networks, TrainedNetwork) else dict(networks)
     dataset = open_dataset(data, max((network.shape[-1] for network in networks.values()), default=None))
     dataset.require_labels()
+    if any(map(is_recording, dataset.paths)) and {n.shape[-1] for n in networks.values()} - {
+        dataset.x.shape[2]
+    }:
+        # Frames of another length are split elsewhere, so those that a network has seen would go unnoticed.
+        raise InputError(f"{dataset.x.name}: is cut to one length of frame, which must be each network's own")
     fingerprint = dataset.fingerprint()
     strangers = {name: n for name, n in networks.items() if n.provenance.get("data") != fingerprint}
     if is_test_part := len(strangers) < len(networks):

@@ -58,9 +58,9 @@ def open_dataset(source: Any, length: int | None = None) -> Dataset:
         return replace(_from_arrays(reader(path), str(path)), paths=(path,))
 
 
-def find_dataset(path: Path) -> Dataset | None:
+def find_dataset(path: PathLike) -> Dataset | None:
     """The labelled frames in a file, or None if it is meant as something else."""
-    if not path.is_file() or not (reader := _reader(path)) or iq.is_recording(path):
+    if not (path := Path(path)).is_file() or not (reader := _reader(path)) or iq.is_recording(path):
         return None
     if reader is not numpy_arrays:
         return open_dataset(path)

@@ -13,4 +13,16 @@ from sigsift.radio.nets.convert import freeze, thaw
 from sigsift.radio.nets.fitting import Examples, fit
 from sigsift.radio.nets.layers import Net, build, find, seeded
 
-__all__ = ["CLDNN", "CNN", "CompactNet", "Examples", "Net", "build", "find", "fit", "freeze", "seeded", "thaw"]
+__all__ = [
+    "CLDNN",
+    "CNN",
+    "CompactNet",
+    "Examples",
+    "Net",
+    "build",
+    "find",
+    "fit",
+    "freeze",
+    "seeded",
+    "thaw",
+]

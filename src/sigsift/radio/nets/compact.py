@@ -79,7 +79,9 @@ class _ComplexFilters(nn.Module):
 
     def __init__(self, n_inputs: int, n_outputs: int, taps: int, stride: int) -> None:
         super().__init__()
-        self.weight = nn.Parameter(torch.randn(2, n_outputs, n_inputs, 1, taps) / (2 * n_inputs * taps) ** 0.5)
+        self.weight = nn.Parameter(
+            torch.randn(2, n_outputs, n_inputs, 1, taps) / (2 * n_inputs * taps) ** 0.5
+        )
         self.stride, self.padding = (1, stride), (taps - stride) // 2
 
     @torch.no_grad()
