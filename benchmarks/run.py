@@ -15,6 +15,7 @@ PARTS = {
     "estimation": "estimation.main",
     "regress": "regress.main",
     "classify": "classify.main",
+    "modulation": "modulation.main",
     "commands": "commands.main",
 }
 ON_ALL_CORES = {"regress", "classify"}

@@ -36,11 +36,9 @@ def hdf5_arrays(path: Path) -> dict[str, Any]:
             if data.ndim < 2 or data.dtype.hasobject:
                 arrays[name] = np.asarray(data[()])
             elif (offset := data.id.get_offset()) is None:  # in chunks, which are slow to read out of order
-                arrays[name] = Rows(path, data.shape, data.dtype, functools.partial(unpack, name))
+                arrays[name] = Rows(data.shape, data.dtype, functools.partial(unpack, name))
             else:
-                arrays[name] = Rows(
-                    str(path), data.shape, data.dtype, functools.partial(opened_at, path, offset)
-                )
+                arrays[name] = Rows(data.shape, data.dtype, functools.partial(opened_at, path, offset))
     if "Y" in arrays and arrays["Y"].shape[1:] == (len(CLASSES_2018),):
         arrays.setdefault("classes", np.array(CLASSES_2018))
     return arrays
@@ -68,7 +66,7 @@ def pickle_arrays(path: Path) -> dict[str, Any]:
     frames.seek(0)
     names = [name.decode("latin1") if isinstance(name, bytes) else str(name) for name, _ in keys]
     classes, labels = np.unique(names, return_inverse=True)
-    x = Rows(path, (sum(counts), *arrays[0].shape[1:]), arrays[0].dtype, lambda: frames)
+    x = Rows((sum(counts), *arrays[0].shape[1:]), arrays[0].dtype, lambda: frames)
     snr_db = np.repeat([float(snr) for _, snr in keys], counts)
     return {"x": x, "labels": np.repeat(labels, counts), "classes": classes, "snr_db": snr_db}
 

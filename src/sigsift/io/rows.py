@@ -13,7 +13,6 @@ from typing import IO, Any
 import numpy as np
 
 from sigsift.errors import InputError
-from sigsift.io.sources import reading
 
 BLOCK_BYTES = 1 << 24
 SPOOL_BYTES = 1 << 27  # more than this goes to a temporary file
@@ -25,8 +24,8 @@ class Rows:
     Unlike a memory map, it does not keep what it has read, and a file that is cut short is only an error.
     """
 
-    def __init__(self, path: Path, shape: Iterable[int], dtype: Any, opener: Callable[[], IO[bytes]]) -> None:
-        self.path, self.shape, self.dtype = path, tuple(shape), np.dtype(dtype)
+    def __init__(self, shape: Iterable[int], dtype: Any, opener: Callable[[], IO[bytes]]) -> None:
+        self.shape, self.dtype = tuple(shape), np.dtype(dtype)
         self._opener, self._lock = opener, threading.Lock()
 
     def __len__(self) -> int:
@@ -43,7 +42,7 @@ class Rows:
         out = np.empty((len(rows), *self.shape[1:]), self.dtype)
         size, target = out[:1].nbytes, out.reshape(-1).view(np.uint8).data
         starts = np.flatnonzero(np.diff(rows, prepend=-2) != 1).tolist()  # of runs of neighbours
-        with self._lock, reading(self.path):
+        with self._lock:
             file, offset = self._source
             for start, stop in zip(starts, [*starts[1:], len(rows)], strict=False):
                 file.seek(offset + int(rows[start]) * size)
@@ -77,16 +76,16 @@ def numpy_arrays(path: Path) -> dict[str, Any]:
     """The arrays of an .npz file, or that of an .npy file as `x`. They stay on disk."""
     if not zipfile.is_zipfile(path):
         with path.open("rb") as file:
-            return {"x": _array(path, file, functools.partial(opened_at, path))}
+            return {"x": _array(file, functools.partial(opened_at, path))}
     with zipfile.ZipFile(path) as archive:
         arrays = {}
         for member in archive.infolist():
             with archive.open(member) as stream:
-                arrays[member.filename.removesuffix(".npy")] = _array(path, stream, _unpacker(path, member))
+                arrays[member.filename.removesuffix(".npy")] = _array(stream, _unpacker(path, member))
         return arrays
 
 
-def _array(path: Path, file: IO[bytes], opener: Callable[[int], IO[bytes]]) -> Any:
+def _array(file: IO[bytes], opener: Callable[[int], IO[bytes]]) -> Any:
     formats = np.lib.format
     is_old = formats.read_magic(file) == (1, 0)
     shape, is_fortran, dtype = (formats.read_array_header_1_0 if is_old else formats.read_array_header_2_0)(
@@ -95,7 +94,7 @@ def _array(path: Path, file: IO[bytes], opener: Callable[[int], IO[bytes]]) -> A
     if dtype.hasobject:
         raise InputError("holds Python objects, which are unsafe to load; save text with astype(str)")
     if shape and not is_fortran:
-        return Rows(path, shape, dtype, functools.partial(opener, file.tell()))
+        return Rows(shape, dtype, functools.partial(opener, file.tell()))
     return np.frombuffer(file.read(), dtype).reshape(shape, order="F")
 
 

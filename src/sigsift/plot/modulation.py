@@ -54,7 +54,7 @@ def _percent(accuracies: dict[Any, float]) -> list[float]:
 
 
 def _draw_losses(panel: Axes, score: "Score", colour: str) -> None:
-    epochs = [row["epoch"] for row in score.history]
-    for key, style in ("validation_loss", ".-"), ("loss", "--"):
-        panel.plot(epochs, [row[key] for row in score.history], style, color=colour, linewidth=1.1)
+    whole = [row for row in score.history if not row["epoch"] % 1]  # a few batches' loss is only noise
+    for key, style, rows in ("validation_loss", ".-", score.history), ("loss", "--", whole):
+        panel.plot([row["epoch"] for row in rows], [row[key] for row in rows], style, color=colour, lw=1.1)
     panel.set(title="Loss in validation, and dashed in training", xlabel="epoch", ylabel="cross-entropy")

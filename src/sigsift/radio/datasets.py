@@ -1,6 +1,7 @@
 """Labelled frames, and their split into training, validation and test parts."""
 
 import hashlib
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,7 @@ import numpy as np
 
 from sigsift.errors import InputError
 from sigsift.io.rows import blocks
+from sigsift.io.sources import reading
 
 SHARES = {"training": 0.7, "validation": 0.1, "test": 0.2}
 MIN_FRAMES = 10  # of a class, for a split
@@ -18,8 +20,10 @@ MAX_STRATA = 64  # of SNR; finer labels are grouped
 class FrameView:
     """Chosen rows of an array, in memory or on disk, read as float32 frames of shape (n, 2, samples)."""
 
-    def __init__(self, source: Any, name: str, rows: np.ndarray | None = None) -> None:
-        self.source, self.name = source, name
+    def __init__(
+        self, source: Any, name: str, path: Path | None = None, rows: np.ndarray | None = None
+    ) -> None:
+        self.source, self.name, self.path = source, name, path
         self.rows = np.arange(len(source)) if rows is None else rows
         sizes, kind = source.shape[1:], source.dtype.kind
         if not ((kind == "c" and len(sizes) == 1) or (kind in "iuf" and len(sizes) == 2 and 2 in sizes)):
@@ -34,7 +38,8 @@ class FrameView:
         return len(self.rows)
 
     def __getitem__(self, index: slice | np.ndarray) -> np.ndarray:
-        x = self.source[self.rows[index]]
+        with reading(self.path) if self.path else nullcontext():
+            x = self.source[self.rows[index]]
         if x.dtype.kind == "u":  # a receiver's unsigned counts have their zero in the middle
             x = x - np.iinfo(x.dtype).max / 2
         x = np.stack([x.real, x.imag], 1) if x.ndim == 2 else x if x.shape[1] == 2 else x.transpose(0, 2, 1)
@@ -60,7 +65,7 @@ class Dataset:
         return len(self.labels)
 
     def subset(self, rows: np.ndarray) -> "Dataset":
-        x = FrameView(self.x.source, self.x.name, self.x.rows[rows])
+        x = FrameView(self.x.source, self.x.name, self.x.path, self.x.rows[rows])
         return replace(
             self, x=x, labels=self.labels[rows], snr_db=self.snr_db[rows], groups=self.groups[rows]
         )
@@ -101,9 +106,9 @@ class Dataset:
         return levels
 
     def fingerprint(self) -> str:
-        """Equal for the same frames in the same order, whatever file they are in."""
-        sample = self.x[:: 1 + len(self) // 256]
-        return hashlib.sha256(sample.tobytes() + str(len(self)).encode()).hexdigest()
+        """Equal for the same frames with the same split, whatever file they are in."""
+        parts = self.x[:: 1 + len(self) // 256], self.labels.astype("<i8"), self.places()
+        return hashlib.sha256(b"".join(part.tobytes() for part in parts)).hexdigest()
 
     def digests(self, step: int = 1) -> np.ndarray:
         """A number for every `step`th frame, by which it is known in another set."""

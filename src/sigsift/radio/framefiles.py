@@ -4,7 +4,6 @@ import os
 import zipfile
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -40,7 +39,7 @@ def open_dataset(source: Any, length: int | None = None) -> Dataset:
         return source
     if hasattr(source, "labels"):
         arrays = {name: np.asarray(getattr(source, name)) for name in _NAMES if hasattr(source, name)}
-        return _from_arrays(arrays, "the frames")
+        return _from_arrays(arrays)
     specs = source if isinstance(source, list | tuple) else [source]
     if not specs or not all(isinstance(spec, str | os.PathLike) for spec in specs):
         raise InputError("a data set is a file, a list of recordings, or frames with labels")
@@ -55,7 +54,7 @@ def open_dataset(source: Any, length: int | None = None) -> Dataset:
     with sources.reading(path := paths[0]):
         if not (reader := _reader(path)):
             raise InputError("is not a RadioML pickle, HDF5, npz, npy or SigMF; if it is packed, unpack it")
-        return replace(_from_arrays(reader(path), str(path)), paths=(path,))
+        return _from_arrays(reader(path), path)
 
 
 def find_dataset(path: PathLike) -> Dataset | None:
@@ -84,12 +83,12 @@ def _reader(path: Path) -> Callable[[Path], dict[str, Any]] | None:
     return next((reader for magic, reader in _READERS.items() if start.startswith(magic)), None)
 
 
-def _from_arrays(arrays: dict[str, Any], name: str) -> Dataset:
+def _from_arrays(arrays: dict[str, Any], path: Path | None = None) -> Dataset:
     folded = {key.lower(): array for key, array in arrays.items()}
     found = {role: folded[key] for role, keys in _NAMES.items() for key in reversed(keys) if key in folded}
     if "x" not in found or not found["x"].shape or 0 in found["x"].shape:
         raise InputError(f"has no frames in an array x; it has {', '.join(arrays) or 'no arrays'}")
-    x = FrameView(found["x"], name)
+    x = FrameView(found["x"], str(path or "the frames"), path)
     for role in sorted(found.keys() & {"labels", "snr_db"}):
         if found[role].shape[:1] != (len(x),) and (role, found[role].shape) != ("snr_db", ()):
             raise InputError(f"has {len(x):,} frames, but {role} of shape {found[role].shape}")
@@ -98,7 +97,7 @@ def _from_arrays(arrays: dict[str, Any], name: str) -> Dataset:
     labels, classes = np.full(len(x), -1), tuple[str, ...]()
     if "labels" in found:
         labels, classes = _classes(found["labels"], _texts(found["classes"][:]) if "classes" in found else ())
-    return Dataset(x, labels, snr_db.astype(np.float32), classes, np.arange(len(x)))
+    return Dataset(x, labels, snr_db.astype(np.float32), classes, np.arange(len(x)), (path,) if path else ())
 
 
 def _texts(values: np.ndarray) -> tuple[str, ...]:

@@ -8,6 +8,8 @@ from sigsift.errors import InputError
 from sigsift.radio.framefiles import open_dataset
 from sigsift.radio.network import TrainedNetwork
 
+MIN_LENGTH = 16
+
 
 def vary(frames: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Turn each frame by a random phase, and mirror half in time and in Q, which keeps the spectrum."""
@@ -36,15 +38,14 @@ def train(
     parts, shape = dataset.split(), dataset.x.shape[1:]
     if len(np.unique(dataset.labels)) < 2:
         raise InputError(f"{dataset.x.name}: has only one class, so there is nothing to tell apart")
-    kind = nets.find(network)
-    fixed = {"n_classes": len(dataset.classes)} | ({} if kind.min_length else {"length": shape[1]})
+    fixed = {"n_classes": len(dataset.classes), "length": shape[1]}
     if clash := fixed.keys() & (settings or {}):
         raise InputError(f"{clash.pop()} is taken from the data, and cannot be set")
-    if shape[1] < (kind.min_length or 0):
-        raise InputError(f"{dataset.x.name}: has frames of {shape[1]} samples, not {kind.min_length} or more")
+    if shape[1] < MIN_LENGTH:
+        raise InputError(f"{dataset.x.name}: has frames of {shape[1]} samples, not of {MIN_LENGTH} or more")
     module = nets.build(network, fixed | (settings or {}), seed)
     training, validation = ((parts[name].x, parts[name].labels) for name in ("training", "validation"))
-    options = kind.defaults | options
+    options = module.defaults | options
     history = nets.fit(module, training, validation, augment=vary if augment else None, seed=seed, **options)
     trained = nets.freeze(module, dataset.classes, shape, history)
     seen = parts["training"].digests(1 + len(parts["training"]) // 1024)

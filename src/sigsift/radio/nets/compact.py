@@ -18,6 +18,9 @@ class CompactNet(Net):
     at these, `bank` of each kind, and only their magnitudes go on: to real convolutions of `filters`
     channels, a gate that sees the whole frame, `depth` residual convolutions, the mean and maximum over
     time, and two dense layers.
+
+    A longer frame is judged in pieces of about `length` samples, whose logits are averaged. Taken whole,
+    it would have larger maxima and less padding than any frame in training.
     """
 
     min_length = 8
@@ -26,6 +29,7 @@ class CompactNet(Net):
     def __init__(
         self,
         n_classes: int = 10,
+        length: int = 128,
         filters: int = 48,
         kernel: int = 3,
         depth: int = 1,
@@ -39,7 +43,8 @@ class CompactNet(Net):
         if not kernel % 2:
             raise InputError(f"kernel must be an odd number, not {kernel}")
         require_count(depth, "depth", MAX_DEPTH)
-        super().__init__(**counts, depth=depth, dropout=dropout)
+        require_count(length, "length", least=2 * self.min_length)
+        super().__init__(**counts, length=length, depth=depth, dropout=dropout)
         self.clean = _ComplexFilters(1, 2, 12, 2)
         self.clean.start_as_bands(torch.zeros(2), torch.tensor([1.2, 3.5]))
         self.bands = _ComplexFilters(1, 2 * bank, 24, 4)
@@ -60,6 +65,13 @@ class CompactNet(Net):
         )
 
     def forward(self, frames: Tensor) -> Tensor:
+        total, length = frames.shape[2], self.settings["length"]
+        count = 1 + abs(total - length // 2) // length  # the nearest from 1 up, with no branch in the graph
+        size = total // count
+        pieces = frames[:, :, : count * size].reshape(-1, 2, count, size).transpose(1, 2).reshape(-1, 2, size)
+        return self._logits(pieces).reshape(-1, count, self.settings["n_classes"]).mean(1)
+
+    def _logits(self, frames: Tensor) -> Tensor:
         frames = unit_power(frames)[:, :, None]  # two-dimensional convolutions are the quick ones
         once = self.clean(frames)
         twice = _doubled(once, size := _magnitude(once))
