@@ -1,4 +1,4 @@
-"""Frames a second on one core: the generator, and each network in training, in PyTorch and in ONNX Runtime."""
+"""Frames a second on one core: the generator, and each network in training, PyTorch and ONNX Runtime."""
 
 from functools import partial
 

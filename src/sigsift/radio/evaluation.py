@@ -161,7 +161,7 @@ def _known(dataset: Dataset, networks: dict[str, TrainedNetwork]) -> tuple[Datas
 
 def _require_unseen(test: Dataset, networks: dict[str, TrainedNetwork]) -> None:
     """Two generated sets with one seed begin alike, whatever their sizes."""
-    digests = test.digests() if networks else []
+    digests = test.digests() if networks else np.empty(0)
     for name, network in networks.items():
         if len(np.intersect1d(digests, network.provenance.get("seen", []))) > 1:  # one may be mere silence
             raise InputError(

@@ -102,7 +102,7 @@ class _ComplexFilters(nn.Module):
         t = torch.arange(self.weight.shape[-1]) - (self.weight.shape[-1] - 1) / 2
         windows = torch.softmax(-0.5 * (t / widths[:, None]) ** 2, dim=1)
         angles = 2 * torch.pi * frequencies[:, None] * t
-        self.weight *= 0.15
+        self.weight.mul_(0.15)
         self.weight[:, :, 0, 0] += windows * torch.stack([angles.cos(), angles.sin()])
 
     def forward(self, z: Tensor) -> Tensor:
