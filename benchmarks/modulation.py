@@ -40,8 +40,10 @@ def main():
         ours, *theirs = (count / time for time in fastest(partial(network.predict, x), *jobs, rounds=5))
         speeds[name] = training, max(theirs[: len(BATCHES)]), max(theirs[len(BATCHES) :], default=0), ours
         row(name, *(f"{speed:,.0f}" if speed else "-" for speed in speeds[name]))
-    ratio = speeds["CompactNet"][3] / max(speeds["CLDNN"][1:3])
-    print(f"\nCompactNet in ONNX Runtime over the CLDNN at its best in PyTorch: {ratio:.1f}×\n")
+    ratios = (speeds["CompactNet"][3] / speed if speed else 0 for speed in speeds["CLDNN"])
+    _, *rest = (f"{ratio:.1f}×" if ratio else "-" for ratio in ratios)
+    row("CompactNet in ONNX Runtime over the CLDNN", "", *rest)
+    print()
     heading("generator's preset", "frames a second", "over the fastest training")
     for preset, count in ("rml2016", 16_384), ("wide", 8192):
         (seconds,) = fastest(partial(radio.generate, count, preset), rounds=3)

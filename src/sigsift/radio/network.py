@@ -17,7 +17,7 @@ from sigsift.radio.graph import INPUT, Graph
 if TYPE_CHECKING:
     from sigsift.radio.nets import Net
 
-BATCH_VALUES = 1 << 14  # of input a call, so that a layer's output stays in the cache
+BATCH_VALUES = 1 << 15  # of input a call: enough to hide its cost, and few enough for the cache
 _LEARNT = "settings", "graph", "weights", "n_parameters", "history", "provenance"
 
 
