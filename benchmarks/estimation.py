@@ -12,7 +12,7 @@ import scipy.linalg
 import scipy.sparse.linalg
 from scipy.optimize import linprog
 from threadpoolctl import threadpool_limits
-from timing import fastest, heading, row
+from timing import fastest, heading, row, seconds
 
 from sigsift.regression import LinearMLE, estimate
 from sigsift.study import bias_variance
@@ -30,10 +30,6 @@ def problem(m, n, sides=()):
     rng = np.random.default_rng(0)
     A = rng.random((m, n))
     return A, A @ rng.random((n, *sides)) + rng.uniform(-0.5, 0.5, (m, *sides))
-
-
-def seconds(value):
-    return f"{value:.3g} s" if value >= 1 else f"{1000 * value:.3g} ms"
 
 
 def compare(work, ours, peers, rounds=3):

@@ -16,6 +16,7 @@ PARTS = {
     "regress": "regress.main",
     "classify": "classify.main",
     "modulation": "modulation.main",
+    "breadth": "breadth.main",
     "commands": "commands.main",
 }
 ON_ALL_CORES = {"regress", "classify"}

@@ -1,6 +1,8 @@
 """What the benchmarks share."""
 
 import time
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -31,3 +33,21 @@ def row(*cells):
 def heading(*names):
     row(*names)
     row(*["---"] * len(names))
+
+
+def seconds(value):
+    factor, unit = (1, "s") if value >= 1 else (1e3, "ms") if value >= 1e-3 else (1e6, "µs")
+    return f"{factor * value:.3g} {unit}" if factor * value < 999 else f"{factor * value:,.0f} {unit}"
+
+
+class Case(NamedTuple):
+    """For breadth.py: `make(size)` returns sigsift's job, and the one that it is set beside."""
+
+    name: str
+    make: Callable
+    beside: str
+    sizes: tuple[int, ...]  # a small one; and last, a usual one and ten times that
+    unit: str = "samples"
+    is_bound: bool = False  # the other does less, and so cannot be matched
+    order: float = 1  # the power of the size with which the work must grow
+    repeats: int = 1  # of the other job, that make up the whole of it
