@@ -13,9 +13,11 @@ from sigsift.checks import as_pair, as_samples, require_count, require_finite, r
 from sigsift.errors import DivergenceError, InputError
 from sigsift.filters.driver import DONE, Rule, convolve, copy_weights, make_driver
 from sigsift.filters.levels import COUNT, N_SLOTS
+from sigsift.filters.normal import convolve_long
 from sigsift.store import Model
 
 _READY: Any = ("C", "A", "W")  # a strided or read-only array would need its own, slower, machine code
+_LONG_BYTES = 2048  # of taps, beyond which the FFT filters faster
 _STATE = ("weights", "history", "work", "levels")
 
 
@@ -199,7 +201,8 @@ class AdaptiveFilter(Model):
         if self.regressors:
             return x.reshape(-1, self.n_taps) @ weights
         weights, output = weights.reshape(self.n_taps, -1), np.empty(len(x), dtype)
-        convolve(np.require(x, dtype, _READY).reshape(len(x), weights.shape[1]), weights, output)
+        is_long = min(self.n_taps, len(x)) * dtype.itemsize > _LONG_BYTES
+        (convolve_long if is_long else convolve)(np.require(x, dtype, _READY).reshape(len(x), weights.shape[1]), weights, output)
         return output
 
     def _simulate(self, x: np.ndarray) -> np.ndarray:

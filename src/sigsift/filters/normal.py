@@ -21,6 +21,22 @@ def transforms(length: int, *signals: np.ndarray) -> tuple[Callable, Callable]:
     return lambda values: forward(values, size, axis=0), lambda values: inverse(values, size, axis=0)
 
 
+def convolve_long(x: np.ndarray, weights: np.ndarray, output: np.ndarray) -> None:
+    """Filter x, (n, channels), from rest with weights, (taps, channels), by overlap-save."""
+    past = len(weights) - 1
+    size = 1 << min(4 * past, len(x) + past).bit_length()
+    forward, inverse = (np.fft.fft, np.fft.ifft) if np.iscomplexobj(x) else (np.fft.rfft, np.fft.irfft)
+    response, hop = forward(weights.T, size), size - past
+    batch = hop * max(1, (1 << 16) // size)  # frames go through the FFT together, and stay in the cache
+    for start in range(0, len(x), batch):
+        count = min(batch, len(x) - start)
+        line = np.zeros((x.shape[1], past + count + -count % hop), x.dtype)
+        line[:, max(past - start, 0) : past + count] = x[max(start - past, 0) : start + count].T
+        spectra = forward(np.lib.stride_tricks.sliding_window_view(line, size, 1)[:, ::hop])
+        spectra *= response[:, None]
+        output[start : start + count] = inverse(spectra.sum(axis=0))[:, past:].ravel()[:count]
+
+
 def correlate(a: np.ndarray, x: np.ndarray, n_lags: int) -> np.ndarray:
     """c[i, lag, j] = Σ conj(a[n, i])·x[n - lag, j]."""
     forward, inverse = transforms(len(x) + n_lags, a, x)

@@ -16,7 +16,7 @@ from sigsift.filters.lms import FixedStepFilter
 from sigsift.filters.nonlinear import KernelPlan, make_kernel_plan
 from sigsift.filters.normal import MAX_WEIGHTS
 from sigsift.filters.polish import LongFit
-from sigsift.filters.taps import STRETCHES, FixedFit, NestedFits, rest_before_event
+from sigsift.filters.taps import STRETCHES, FixedFit, NestedFits, long_enough_fits, rest_before_event
 from sigsift.io.signal import Signal
 from sigsift.metrics import energy
 
@@ -160,7 +160,7 @@ def _fit(x: np.ndarray, d: np.ndarray, n_taps: int | None, online: int) -> Fixed
     longest = n_taps or _room(x, online)
     if not 0 < longest * x.shape[1] <= min(len(x) // 3, MAX_WEIGHTS) or len(x) < longest + STRETCHES:
         return None
-    fits = NestedFits(x, d, longest)
+    fits = NestedFits(x, d, n_taps) if n_taps else long_enough_fits(x, d, longest)
     return fits.fit(n_taps or fits.best_length(online))
 
 

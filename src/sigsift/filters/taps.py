@@ -5,11 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.linalg
 
-from sigsift.filters.normal import normal_equations, transforms
+from sigsift.filters.normal import correlate, normal_equations, transforms
 from sigsift.metrics import energy, nmse_db
 
 FEW_EVENTS = 6
+FIRST_WEIGHTS = 96  # that a search tries
 STRETCHES = 16  # every fourth is held out, so a system that changes is seen by both parts alike
+_ROUNDING = 1e-18  # of the desired signal's energy
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +61,16 @@ def _split(activity: np.ndarray, longest: int) -> tuple[np.ndarray, np.ndarray]:
     return np.pad(~held_out, (longest - 1, 0)), np.pad(held_out, (longest - 1, 0))
 
 
+def long_enough_fits(x: np.ndarray, d: np.ndarray, most: int) -> "NestedFits":
+    """Fits of up to `most` taps, or of fewer if more could not help: their cost grows as the cube."""
+    longest = max(FIRST_WEIGHTS // x.shape[1], 1)
+    while 2 * longest < most:
+        if (wanted := (fits := NestedFits(x, d, longest)).worth_trying(most)) == longest:
+            return fits
+        longest = 2 * wanted
+    return NestedFits(x, d, most)
+
+
 class NestedFits:
     """Least-squares filters of every length up to `longest`, from one Cholesky factor."""
 
@@ -95,10 +107,30 @@ class NestedFits:
         right = self._whitened[:, None] * kept
         return scipy.linalg.solve_triangular(self._lower, right, trans="C", lower=True, check_finite=False).T
 
-    def _residual(self, weights: np.ndarray) -> np.ndarray:
+    def _output(self, weights: np.ndarray) -> np.ndarray:
         response = self._forward(weights.reshape(-1, self._channels))
-        output = self._inverse((self._spectrum * response).sum(axis=1))[: len(self._d)]
-        return (self._d - output)[self._held_out] + weights @ self._u_mean
+        return self._inverse((self._spectrum * response).sum(axis=1))[: len(self._d)] - weights @ self._u_mean
+
+    def _residual(self, weights: np.ndarray) -> np.ndarray:
+        return (self._d - self._output(weights))[self._held_out]
+
+    def worth_trying(self, most: int) -> int:
+        """The length, up to `most`, at which further taps promise the most beyond chance.
+
+        The last rows of the inverse factor give what is new in the oldest tap. Delayed, that stands for what
+        is new in each later one, so its squared correlation with the residual is that tap's gain. Chance
+        gives each weight 1, and held-out samples bear out only those that get over 2.
+        """
+        last = np.eye(len(self._lower), self._channels, self._channels - len(self._lower))
+        whiteners = scipy.linalg.solve_triangular(self._lower, last, trans="C", lower=True).T
+        news = np.column_stack([*map(self._output, whiteners)])
+        residual = self._d - self._output(self._solve(np.array([self._longest]))[0])
+        news[: self._longest - 1] = residual[: self._longest - 1] = 0
+        if (left := energy(residual)) <= _ROUNDING * energy(self._d):
+            return self._longest
+        products = correlate(residual[:, None], news, most - self._longest + 1)[0, 1:]
+        gains = np.cumsum(np.sum(np.abs(products) ** 2 / left - 1.5, axis=1))
+        return self._longest + (1 + int(gains.argmax()) if gains.max() > 12 else 0)
 
     def fit(self, n_taps: int) -> FixedFit:
         (flat,) = self._solve(np.array([n_taps]))
@@ -116,7 +148,7 @@ class NestedFits:
         mistakes: about the noise's energy in log(online / weights) samples for each weight.
         """
         errors: dict[int, float] = {}
-        rounding = 1e-18 * energy(self._d[self._held_out])
+        rounding = _ROUNDING * energy(self._d[self._held_out])
         lengths = np.geomspace(1, self._longest, 32)
         while new := sorted(set(lengths.round().astype(int).tolist()) - set(errors)):
             for length, weights in zip(new, self._solve(np.array(new)), strict=True):
