@@ -1,7 +1,7 @@
 """Every command and public class outside radio, on a small, a usual and a tenfold input, in CPU time.
 
 It prints the worst gaps to a peer or a lower bound, and whatever grows faster than its job needs.
-`breadth.py --all` prints every row, and `breadth.py WORD...` runs the cases whose names hold one of the words.
+`breadth.py --all` prints every row, and `breadth.py WORD...` runs the cases whose names hold a word.
 """
 
 import contextlib
@@ -55,7 +55,14 @@ def measure(case):
 def show(title, timings):
     heading(title, "size", "sigsift", "beside", "its time", "ratio")
     for case, size, ours, theirs in timings:
-        row(case.name, f"{size:,} {case.unit}", seconds(ours), case.beside, seconds(theirs), f"{ours / theirs:.2g}×" if ours < 10 * theirs else f"{ours / theirs:.0f}×")
+        row(
+            case.name,
+            f"{size:,} {case.unit}",
+            seconds(ours),
+            case.beside,
+            seconds(theirs),
+            f"{ours / theirs:.2g}×" if ours < 10 * theirs else f"{ours / theirs:.0f}×",
+        )
     print()
 
 

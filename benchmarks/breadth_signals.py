@@ -82,7 +82,10 @@ def nonlinear(kind, dtype, n):
         bound = textbook(*signals(n, float), model.n_centres, True)
     else:
         rows = np.lib.stride_tricks.sliding_window_view(x, 4)
-        parts, centres = np.array_split(rows, 1 + n // 100), rows[: model.n_centres // (1 + (kind is filters.KLMS))]
+        parts, centres = (
+            np.array_split(rows, 1 + n // 100),
+            rows[: model.n_centres // (1 + (kind is filters.KLMS))],
+        )
         bound = lambda: [np.exp(-cdist(part, centres, "sqeuclidean")).sum(axis=1) for part in parts]  # noqa: E731
     return lambda: kind(4, kernel=KERNEL).process(x, np.tanh(d)), bound
 
@@ -149,7 +152,9 @@ def echo(rate, frame, n):
         for i in range(0, n * rate, frame):
             canceller.process(call.mic[i : i + frame], call.far[i : i + frame])
 
-    return stream if frame else partial(cancel_echo, call.mic, call.far, rate), speex_job(call.mic, call.far, rate)
+    return stream if frame else partial(cancel_echo, call.mic, call.far, rate), speex_job(
+        call.mic, call.far, rate
+    )
 
 
 def trials(n):
@@ -157,7 +162,9 @@ def trials(n):
         return {"mean": rng.random(100).mean()}
 
     rng = np.random.default_rng(0)
-    return partial(study.monte_carlo, trial, n, jobs=1), lambda: np.var([trial(rng)["mean"] for _ in range(n)])
+    return partial(study.monte_carlo, trial, n, jobs=1), lambda: np.var(
+        [trial(rng)["mean"] for _ in range(n)]
+    )
 
 
 def curves(n):
@@ -190,12 +197,19 @@ def job_cases():
     known = "least squares of a known length"
     yield Case("identify", job(filters.identify), known, LONG, is_bound=True)
     yield Case("cancel", job(lambda x, d: filters.cancel(d, x)), known, LONG, is_bound=True)
-    yield Case("forecast", job(lambda x, d: filters.forecast(d, jobs=1)), known, (200, *SAMPLES[1:]), is_bound=True)
+    yield Case(
+        "forecast", job(lambda x, d: filters.forecast(d, jobs=1)), known, (200, *SAMPLES[1:]), is_bound=True
+    )
     (model := filters.NLMS(500)).process(*signals(1000, float))
-    run, peer = (lambda x, d: filters.predict(model, x)), (lambda x, d: scipy.signal.oaconvolve(x, model.weights))
+    run, peer = (
+        (lambda x, d: filters.predict(model, x)),
+        (lambda x, d: scipy.signal.oaconvolve(x, model.weights)),
+    )
     yield Case("predict, 500 taps", job(run, peer), "oaconvolve", LONG)
     for function in theory.autocorrelation, theory.eigenvalue_spread, theory.step_bounds:
-        make = job(lambda x, d, f=function: f(x, 32), lambda x, d: [x[k:] @ x[: len(x) - k] for k in range(32)])
+        make = job(
+            lambda x, d, f=function: f(x, 32), lambda x, d: [x[k:] @ x[: len(x) - k] for k in range(32)]
+        )
         yield Case(f"theory, {function.__name__}", make, "32 dot products", LONG)
     yield Case("theory, wiener", job(partial(theory.wiener, n_taps=32)), known, LONG)
     for rate in 8000, 16_000, 48_000:
@@ -239,8 +253,16 @@ def file_cases():
     import polars as pl
 
     formats = {
-        "wav": ("soundfile", soundfile.read, lambda path, samples: soundfile.write(path, samples, 8000, "FLOAT")),
-        "flac": ("soundfile", soundfile.read, lambda path, samples: soundfile.write(path, samples, 8000, "PCM_24")),
+        "wav": (
+            "soundfile",
+            soundfile.read,
+            lambda path, samples: soundfile.write(path, samples, 8000, "FLOAT"),
+        ),
+        "flac": (
+            "soundfile",
+            soundfile.read,
+            lambda path, samples: soundfile.write(path, samples, 8000, "PCM_24"),
+        ),
         "npy": ("numpy", np.load, np.save),
         "mat": ("scipy", scipy.io.loadmat, lambda path, samples: scipy.io.savemat(path, {"y": samples})),
         "csv": ("polars", pl.read_csv, lambda path, samples: pl.DataFrame(samples).write_csv(path)),

@@ -58,16 +58,25 @@ def sparse(n):
 def smoothing(n, **options):
     X = problem(n, 3)[0]
     y = np.sin(6 * X[:, 0]) * X[:, 1] + signals(n, float)[0] / 10
-    return lambda: KernelRegression(n_jobs=1, **options).fit(X, y).predict(X), lambda: np.exp(-cdist(X, X)) @ y
+    return (
+        lambda: KernelRegression(n_jobs=1, **options).fit(X, y).predict(X),
+        lambda: np.exp(-cdist(X, X)) @ y,
+    )
 
 
 def regression_cases():
     yield of_rows("estimate, 5 columns", fit(estimate), "lstsq")
     yield of_rows("estimate, complex", fit(estimate, change=lambda A: A + 1j * A[::-1]), "lstsq")
-    yield of_rows("estimate of powers, condition 10⁹", fit(estimate, change=lambda A: A[:, :1] ** np.arange(13)), "lstsq")
+    yield of_rows(
+        "estimate of powers, condition 10⁹",
+        fit(estimate, change=lambda A: A[:, :1] ** np.arange(13)),
+        "lstsq",
+    )
     yield of_rows("estimate of a sparse matrix", sparse, "lsqr", (1000, 10_000, 100_000))
     for noise in "laplace", "uniform":
-        yield of_rows(f"estimate in other noise, {noise}", fit(partial(estimate, noise=noise)), "lstsq", is_bound=True)
+        yield of_rows(
+            f"estimate in other noise, {noise}", fit(partial(estimate, noise=noise)), "lstsq", is_bound=True
+        )
     yield of_rows("LinearMLE", fit(LinearMLE().fit, linear_model.LinearRegression().fit), "LinearRegression")
 
     def trials(n):
@@ -104,14 +113,21 @@ def classifier_cases():
         yield of_rows(type(ours).__name__, partial(classifier, ours, theirs), type(theirs).__name__, FEW_ROWS)
     pca = make_pipeline(StandardScaler(), PCA(svd_solver="full"))
     yield of_rows("spectrum", on_table(classify.spectrum, pca.fit_transform), "PCA")
-    audits = {"leaking_columns": classify.leaking_columns, "shared_rows": lambda X, y: classify.shared_rows(X, X)}
+    audits = {
+        "leaking_columns": classify.leaking_columns,
+        "shared_rows": lambda X, y: classify.shared_rows(X, X),
+    }
     for name, audit in audits.items():
-        yield of_rows(name, on_table(audit, lambda X, y: X.argsort(axis=0)), "sorting each column", is_bound=True)
+        yield of_rows(
+            name, on_table(audit, lambda X, y: X.argsort(axis=0)), "sorting each column", is_bound=True
+        )
 
 
 def figure(run, n):
     result = run(*table(n, 10, 3))
-    return lambda: plot.save_figure(plot.plot_result(result), "figure.png"), partial(bare_figure, np.arange(n))
+    return lambda: plot.save_figure(plot.plot_result(result), "figure.png"), partial(
+        bare_figure, np.arange(n)
+    )
 
 
 def write_sheet(path, values):
@@ -148,14 +164,21 @@ def file_cases():
         write, peer = (lambda p, v, f=form: pl.DataFrame(v).write_csv(p, **f)), partial(pl.read_csv, **form)
         yield of_rows(f"read_table, {name}", partial(reader, "t.csv", write, peer), "polars", is_bound=True)
     yield of_rows("read_table, spaces", partial(reader, "t.dat", np.savetxt, np.loadtxt), "loadtxt")
-    make = partial(reader, "t.xlsx", write_sheet, lambda p: CalamineWorkbook.from_path(p).get_sheet_by_index(0).to_python())
+    make = partial(
+        reader,
+        "t.xlsx",
+        write_sheet,
+        lambda p: CalamineWorkbook.from_path(p).get_sheet_by_index(0).to_python(),
+    )
     yield of_rows("read_table, xlsx", make, "calamine", (100, 1000, 10_000), is_bound=True)
     for path, write, name, peer in [
         ("t.npz", np.savez, "numpy", lambda path: np.load(path)["arr_0"]),
         ("t.mtx", scipy.io.mmwrite, "scipy", scipy.io.mmread),
         ("v7.3.mat", write_hdf5, "h5py", lambda path: h5py.File(path)["A"][:]),
     ]:
-        yield of_rows(f"read_arrays, {path}", partial(reader, path, write, peer, read=read_arrays), name, is_bound=True)
+        yield of_rows(
+            f"read_arrays, {path}", partial(reader, path, write, peer, read=read_arrays), name, is_bound=True
+        )
 
     def picture(side):
         Image.linear_gradient("L").resize((side, side)).save("i.png")

@@ -105,11 +105,14 @@ def test_the_ridge_path_equals_refitting_without_each_row(shape, intercept):
             )
 
 
-@pytest.mark.parametrize("descent", [False, True])
-def test_hinge_reaches_the_minimum_of_the_linear_programme(descent):
-    X, y = overlapping()
-    A = (2 * y - 1)[:, None] * np.column_stack([X, np.ones(len(X))])
-    costs, bounds = np.r_[np.zeros(5), np.ones(len(X)) / len(X)], [(None, None)] * 5 + [(0, None)] * len(X)
+@pytest.mark.parametrize(("descent", "width"), [(False, 4), (True, 4), (False, 18)])
+def test_hinge_reaches_the_minimum_of_the_linear_programme(descent, width, rng):
+    X, y = overlapping(120 if width == 4 else 400, width)
+    if width > 4:  # nearly collinear, with the classes apart along the faintest directions
+        X = X * np.geomspace(1e-3, 1, width) @ rng.standard_normal((width, width))
+    A, free = (2 * y - 1)[:, None] * np.column_stack([X, np.ones(len(X))]), width + 1
+    costs = np.r_[np.zeros(free), np.ones(len(X)) / len(X)]
+    bounds = [(None, None)] * free + [(0, None)] * len(X)
     least = scipy.optimize.linprog(
         costs, -np.hstack([A, np.eye(len(X))]), -np.ones(len(X)), bounds=bounds
     ).fun

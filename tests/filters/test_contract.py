@@ -153,6 +153,15 @@ def test_apply_is_lfilter_for_any_size(seed, dtype):
     assert len(model.apply(x[:0])) == 0
 
 
+@every_type
+@pytest.mark.parametrize(("n_taps", "channels", "n"), [(600, 1, 70_000), (700, 2, 5000), (3000, 1, 1000)])
+def test_apply_is_the_same_through_the_fft(dtype, n_taps, channels, n, rng):
+    x, model = noise(rng, (n, channels), dtype), NLMS(n_taps)
+    model.process(x[:4000], x[:4000, 0])
+    assert model.apply(x).dtype == dtype
+    assert_allclose(model.apply(x), through(model.weights, x), atol=tolerance(dtype) / 10)
+
+
 def test_memory_is_that_of_the_returned_arrays(rng):
     x, d = signals(rng, n=1_000_000)
     model = NLMS(64)

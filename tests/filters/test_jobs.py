@@ -6,6 +6,7 @@ from scipy.signal import lfilter
 import sigsift
 from sigsift import InputError
 from sigsift.filters import FILTERS, NLMS, cancel, identify, predict
+from sigsift.filters.taps import NestedFits, long_enough_fits
 from sigsift.io import as_signal
 from tests.helpers import linear, noise, power_db, through
 
@@ -30,6 +31,23 @@ def test_identify_sees_past_a_long_gap(rng):
     x, taps = noise(rng, 20_000), np.zeros(901)
     taps[[100, 900]] = 1, 0.2
     assert_allclose(identify(x, through(taps, x)).weights, taps, atol=1e-6)
+
+
+@pytest.mark.parametrize("system", ["short", "faint tail", "late in a difference", "complex"])
+def test_the_search_stops_early_only_where_more_taps_would_not_help(system, rng):
+    x = lfilter(
+        [1], [1, -0.95], noise(rng, (12_000, 2), "complex128" if system == "complex" else float), axis=0
+    )
+    taps = np.zeros((400, 2))
+    taps[:5] = noise(rng, (5, 2))
+    if system == "faint tail":  # no one tap of it stands out of the noise
+        taps[5:] = noise(rng, (395, 2)) / 150
+    elif system != "short":
+        x[:, 1], taps[300] = x[:, 0] + x[:, 1] / 100, (10, -10)
+    d = through(taps, x) + noise(rng, len(x)) / 2
+    fits = long_enough_fits(x, d, 500)
+    assert fits.best_length() == pytest.approx(NestedFits(x, d, 500).best_length(), rel=0.15)
+    assert (fits._longest < 100) == (system == "short")
 
 
 @pytest.mark.parametrize("n_taps", [3, 60])

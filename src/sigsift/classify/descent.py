@@ -10,6 +10,7 @@ import scipy.optimize
 from sigsift.classify.singular import thin_svd
 
 _ROUNDINGS = (1, 0.1, 0.01)  # widths over which the hinge's corner is rounded, in turn
+_FAINT = 1e-6  # standardised columns that differ by less are taken for one
 _CHECK = 100  # steps between tests for convergence
 
 
@@ -106,14 +107,31 @@ def _steepest(objective: Objective) -> Callable[[np.ndarray], np.ndarray]:
 
 
 def minimise(objective: Objective) -> np.ndarray:
-    """The same minimum by L-BFGS, which takes far fewer steps but cannot be resumed."""
-    gains = objective.column_powers() ** -0.5
+    """The same minimum by L-BFGS, which takes far fewer steps but cannot be resumed.
+
+    Where nearly collinear columns keep it from finishing, it goes on along uncorrelated directions.
+    """
+    gains, n = objective.column_powers() ** -0.5, len(objective.A)
+    zero = np.zeros((len(gains), objective.Y.shape[1]))
+    weights, has_finished = _lbfgs(objective, zero, gains.__mul__, gains.__mul__)
+    if has_finished:
+        return weights
+    V, s, _ = thin_svd(objective.A.T * (gains / np.sqrt(n)))
+    basis = gains * V / np.hypot(s, _FAINT)
+    return _lbfgs(objective, weights, basis.__matmul__, basis.T.__matmul__)[0]
+
+
+def _lbfgs(objective: Objective, start: np.ndarray, move: Any, adjoint: Any) -> tuple[np.ndarray, bool]:
+    """The best of start + move(steps), and whether the search ended of itself."""
+    n_scores = start.shape[1]
 
     def evaluate(flat: np.ndarray, rounding: float) -> tuple[float, np.ndarray]:
-        _, value, gradient = objective.evaluate(gains * flat.reshape(len(gains), -1), rounding)
-        return value, (gains * gradient).ravel()
+        _, value, gradient = objective.evaluate(start + move(flat.reshape(-1, n_scores)), rounding)
+        return value, adjoint(gradient).ravel()
 
-    flat, options = np.zeros(len(gains) * objective.Y.shape[1]), {"maxiter": 150, "ftol": 1e-7, "gtol": 1e-7}
+    flat, options = np.zeros(adjoint(start).size), {"maxiter": 150, "ftol": 1e-7, "gtol": 1e-7}
+    has_finished = True
     for rounding in objective.roundings:
-        flat = scipy.optimize.minimize(evaluate, flat, (rounding,), "L-BFGS-B", True, options=options).x
-    return gains * flat.reshape(len(gains), -1)
+        found = scipy.optimize.minimize(evaluate, flat, (rounding,), "L-BFGS-B", True, options=options)
+        flat, has_finished = found.x, has_finished and found.status != 1
+    return start + move(flat.reshape(-1, n_scores)), has_finished

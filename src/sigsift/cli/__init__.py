@@ -1,5 +1,7 @@
 """The `sigsift` command. Each command imports the library when it runs, which keeps `--help` quick."""
 
+import atexit
+import gc
 import io
 import signal
 import sys
@@ -54,6 +56,9 @@ def _options(
 
 
 def main(args: list[str] | None = None) -> None:
+    atexit.register(
+        gc.freeze
+    )  # searching the libraries' objects for garbage at exit takes a third of a second
     for stop in signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM):
         if signal.getsignal(stop) == signal.SIG_DFL:  # unwind, so that no temporary file stays
             signal.signal(stop, lambda number, _: sys.exit(128 + number))

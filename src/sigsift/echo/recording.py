@@ -6,16 +6,16 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sigsift.atomic import PathLike, check_outputs, require_suffix
+from sigsift.atomic import PathLike
 from sigsift.checks import require_within
 from sigsift.echo.canceller import MAX_DELAY, TAIL, EchoCanceller
 from sigsift.echo.drift import MOST
 from sigsift.errors import InputError
-from sigsift.filters.inputs import Progress, Signals, line_up
+from sigsift.filters.inputs import Progress, Signals, add_energies, check_output, line_up, walk
 from sigsift.filters.preview import Preview
 from sigsift.io.signal import Signal, as_signal
-from sigsift.io.sinks import SUFFIXES, deliver
-from sigsift.metrics import decibels
+from sigsift.io.sinks import deliver
+from sigsift.metrics import decibels, energy
 
 REHEARSAL, LONGEST_REHEARSAL = 4, 60  # seconds after the echo is found, and in all
 MAX_MICROPHONES = 32
@@ -61,9 +61,7 @@ def cancel_echo(
     rate = heard.rate or sample_rate or played.rate
     _check(heard, played, rate)
     assert rate
-    if output is not None:
-        require_suffix(output, SUFFIXES)
-        check_outputs([output], heard.paths + played.paths)
+    check_output(output, heard, played)
 
     # The far end gets a head start, in which it may be late, and may drift for the whole recording.
     lead = round(rate * min(max_delay + 0.05 + MOST * heard.n_samples / rate, 150))
@@ -100,20 +98,15 @@ def cancel_echo(
         return next((canceller for canceller in cancellers if canceller._has_found), cancellers[0])
 
     def blocks() -> Iterator[np.ndarray]:
-        for start, stop in heard.spans():
+        for start, stop in walk(heard, progress):
             pieces, before = read(start + late, stop + late), heard.read(start, stop)
             after = np.column_stack([feed(channel, *pieces) for channel in range(heard.n_channels)])
-            edges = np.maximum(np.arange(start // stretch * stretch, stop, stretch) - start, 0)
-            for row, block in enumerate((before, after)):
-                sums = np.add.reduceat(np.square(block), edges)
-                energies[row, start // stretch :][: len(edges)] += sums[:, 0]
-                totals[row] += sums.sum()
+            add_energies(energies, stretch, start, before[:, 0], after[:, 0])
+            totals[:] += energy(before), energy(after)
             preview.add(start, before[:, 0], after[:, 0])
             if (delay := shown().delay) is not None:
                 track.append((stop / rate, delay - lead / rate, shown().drift_ppm))
             yield after
-            if progress:
-                progress(stop / heard.n_samples)
 
     cleaned = deliver(blocks(), replace(heard, rate=rate), output)
     notes, delay, drift = list(dict.fromkeys(heard.notes + played.notes)), None, 0.0

@@ -202,7 +202,9 @@ class AdaptiveFilter(Model):
             return x.reshape(-1, self.n_taps) @ weights
         weights, output = weights.reshape(self.n_taps, -1), np.empty(len(x), dtype)
         is_long = min(self.n_taps, len(x)) * dtype.itemsize > _LONG_BYTES
-        (convolve_long if is_long else convolve)(np.require(x, dtype, _READY).reshape(len(x), weights.shape[1]), weights, output)
+        (convolve_long if is_long else convolve)(
+            np.require(x, dtype, _READY).reshape(len(x), weights.shape[1]), weights, output
+        )
         return output
 
     def _simulate(self, x: np.ndarray) -> np.ndarray:

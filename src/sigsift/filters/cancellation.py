@@ -7,16 +7,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sigsift.atomic import PathLike, check_outputs, require_suffix
+from sigsift.atomic import PathLike
 from sigsift.errors import InputError
 from sigsift.filters.base import AdaptiveFilter
 from sigsift.filters.frequency import FrequencyKalman
-from sigsift.filters.inputs import Progress, Signals, find_excerpt, line_up, pair_notes
-from sigsift.filters.plan import Plan, make_plan
+from sigsift.filters.inputs import Progress, Signals, check_output, find_excerpt, line_up, pair_notes, walk
+from sigsift.filters.plan import make_plan
 from sigsift.filters.preview import Preview
 from sigsift.filters.system import SystemModel, as_model
 from sigsift.io.signal import Signal, as_signal
-from sigsift.io.sinks import SUFFIXES, deliver
+from sigsift.io.sinks import deliver
 from sigsift.metrics import decibels, energy
 
 # The filter's memory is the longest of these. It leaves N / (2·memory) of the wanted signal as distortion.
@@ -59,9 +59,7 @@ def cancel(
     source = line_up(reference, "reference", mixed.name, mixed.rate)
     if mixed.n_channels > mixed.n_samples:
         raise InputError(f"{mixed.name}: has more channels than samples; its shape must be (n, channels)")
-    if output is not None:
-        require_suffix(output, SUFFIXES)
-        check_outputs([output], mixed.paths + source.paths)
+    check_output(output, mixed, source)
     like = replace(mixed, rate=mixed.rate or source.rate, is_complex=mixed.is_complex or source.is_complex)
 
     is_short = source.n_samples < mixed.n_samples
@@ -77,7 +75,7 @@ def cancel(
             memory = min(memory, max(plan.steady / 4, MEMORY_A_WEIGHT * size / 5))
         defaults = {"forgetting": 1 - 1 / memory, "step_size": 0.1, "sample_rate": like.rate}
         model = plan.make_filter(filter, settings, **defaults)
-        if filter is None and isinstance(model, FrequencyKalman) and isinstance(plan, Plan):
+        if filter is None and isinstance(model, FrequencyKalman):
             model = plan.ready_for_use(model, defaults | settings)
         filters.append(model)
         notes += [note for note in plan.notes if note not in notes]
@@ -86,21 +84,18 @@ def cancel(
 
     def blocks() -> Iterator[np.ndarray]:
         nonlocal before, after
-        for start, stop in mixed.spans():
+        for start, stop in walk(mixed, progress):
             x, block = source.read(start, stop), like.read(start, stop)
             x[: max(source.n_samples - start, 0)] -= plans[0].input_offset
             original = block[:, 0].copy()
             for channel, (plan, model) in enumerate(zip(plans, filters, strict=True)):
                 d = block[:, channel] - plan.desired_offset
-                target = d if start else plan.start_from_rest(x, d)
-                estimate = model.process(x if source.n_channels > 1 else x[:, 0], target).output
+                estimate = plan.teach(model, start, x, d)[0].output
                 estimate[max(source.n_samples + plan.n_taps - start, 0) :] = 0  # past the reference's end
                 block[:, channel] -= estimate
                 before, after = before + energy(d), after + energy(d - estimate)
             preview.add(start, original, block[:, 0])
             yield block
-            if progress:
-                progress(stop / mixed.n_samples)
 
     cleaned = deliver(blocks(), like, output)
     saved = as_model(filters[0], plans[0].input_offset, 0.0)

@@ -10,8 +10,8 @@ from sigsift.errors import InputError
 from sigsift.filters.base import AdaptiveFilter
 from sigsift.filters.dictionary import KernelFilter
 from sigsift.filters.frequency import FrequencyKalman
-from sigsift.filters.inputs import Progress, Signals, find_excerpt, line_up, pair_notes
-from sigsift.filters.plan import Plan, make_plan
+from sigsift.filters.inputs import Progress, Signals, add_energies, find_excerpt, line_up, pair_notes, walk
+from sigsift.filters.plan import make_plan
 from sigsift.filters.system import SystemModel, as_model
 from sigsift.io.signal import Signal, as_signal, join_channels
 from sigsift.metrics import decibels, energy, nmse_db
@@ -91,7 +91,7 @@ def identify(
     model = plan.make_filter(filter, settings, forgetting=1.0, sample_rate=desired.rate or source.rate)
     # The frequency domain gives the learning curve quickly, but only comes near least squares.
     long = model if filter is None and isinstance(model, FrequencyKalman) else None
-    exact = plan.long_fit() if long and isinstance(plan, Plan) else None
+    exact = plan.long_fit() if long else None
     if plan.steady and (exact or getattr(model, "forgetting", None) == 1):
         advice = f"--forgetting {1 - 8 / plan.steady:.6g} follows it"
         notes.append(f"The system changes, and these weights are its average; {advice}.")
@@ -101,22 +101,14 @@ def identify(
     recording = None if isinstance(model, KernelFilter) else record_every  # its centres come and go
     level = getattr(model, "offset", 0.0)  # a kernel filter keeps d's mean itself, which is no merit
     energies, history = np.zeros((3, -(-n // stretch))), []  # of the error, d and x in each stretch
-    for start, stop in desired.spans():
+    for start, stop in walk(desired, progress):
         inputs = source.read(start, stop) - plan.input_offset
-        target = desired.read(start, stop)[:, 0] - plan.desired_offset
-        if start == 0:
-            target = plan.start_from_rest(inputs, target)
-        result = model.process(inputs if source.n_channels > 1 else inputs[:, 0], target, recording)
+        block = desired.read(start, stop)[:, 0] - plan.desired_offset
+        result, target = plan.teach(model, start, inputs, block, recording)
         if exact:
             exact.add(inputs, target)
-        bins = np.arange(start, stop) // stretch
-        for total, values in zip(
-            energies, (result.error, target - level, np.abs(inputs).sum(axis=1)), strict=True
-        ):
-            total += np.bincount(bins, np.abs(values) ** 2, len(total))
+        add_energies(energies, stretch, start, result.error, target - level, np.abs(inputs).sum(axis=1))
         history.append(result.weight_history)
-        if progress:
-            progress(stop / n)
 
     score, desired_offset = None, plan.desired_offset
     if long and exact:
@@ -124,7 +116,7 @@ def identify(
         score = exact.nmse_db(solution)
         if abs(exact.offset(solution)) > excerpt.std() * (0.1 * 10 ** ((score or 0) / 20) + 1e-9):
             desired_offset += exact.offset(solution)
-    if isinstance(plan, Plan) and plan.fixed and plan.fixed.rest is not None:
+    if plan.fixed and plan.fixed.rest is not None:
         # One event cannot be predicted before it is learnt.
         score = nmse_db(plan.d - model.apply(plan.x), plan.d)
     elif score is None:

@@ -1,12 +1,14 @@
-"""Lining up the signals of a job, and finding the part of them that has the most to teach."""
+"""Lining up the signals of a job, finding the part that has the most to teach, and going through them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from sigsift.atomic import PathLike, check_outputs, require_suffix
 from sigsift.errors import InputError
-from sigsift.io.signal import Signal, as_signal, join_channels, require_in_step
+from sigsift.io.signal import BLOCK, Signal, as_signal, join_channels, require_in_step
+from sigsift.io.sinks import SUFFIXES
 from sigsift.metrics import energy
 
 EXCERPT = 1 << 17  # samples
@@ -36,6 +38,28 @@ def pair_notes(x: Signal, d: Signal, consequence: str) -> list[str]:
         lengths = f"{x.name} has {x.n_samples:,} samples and {d.name} has {d.n_samples:,}"
         notes.append(f"{lengths}; {consequence}." + ("" if x.rate and d.rate else " Are their rates equal?"))
     return notes
+
+
+def check_output(output: PathLike | None, *inputs: Signal) -> None:
+    """Refuse, before the work, a file that a job could not stream to."""
+    if output is not None:
+        require_suffix(output, SUFFIXES)
+        check_outputs([output], [path for signal in inputs for path in signal.paths])
+
+
+def walk(signal: Signal, progress: Progress | None, size: int = BLOCK) -> Iterator[tuple[int, int]]:
+    """The start and stop of each block. The share that is done is reported after each."""
+    for start, stop in signal.spans(size):
+        yield start, stop
+        if progress:
+            progress(stop / signal.n_samples)
+
+
+def add_energies(totals: np.ndarray, stretch: int, start: int, *blocks: np.ndarray) -> None:
+    """totals[i, k] sums |block i|² over the kth `stretch` of a signal. The blocks begin at `start`."""
+    edges = np.maximum(np.arange(-(start % stretch), len(blocks[0]), stretch), 0)
+    for total, block in zip(totals, blocks, strict=True):
+        total[start // stretch :][: len(edges)] += np.add.reduceat(np.abs(block) ** 2, edges)
 
 
 def find_excerpt(x: Signal, d: Signal) -> tuple[int, int]:

@@ -98,7 +98,7 @@ class LatticeRLS(LeastSquaresFilter):
         floor = max(
             (stages[BACKWARD_ENERGY].real + abs2(forward)) / inflation_limit(work, False), faintest(work)
         )
-        error, inverse = like(d, work), 1.0
+        error, inverse, conversion = like(d, work), 1.0, 1.0
         for m in range(len(u)):
             stage = stages[np.uintp(m * STAGE) :]
             last_backward, last_conversion = stage[ERROR], stage[CONVERSION].real
@@ -111,14 +111,14 @@ class LatticeRLS(LeastSquaresFilter):
             stage[BACKWARD] += scale(weighted, 1 / energy) * next_backward
 
             # Carrying 1/γ keeps every division out of the chain from stage to stage.
-            conversion, faded = 1 / inverse, _fade(stage[BACKWARD_ENERGY].real, forgetting, floor)
-            power = (backward * backward.conjugate()).real
-            inverse += power / faded
-            energy = faded + conversion * power
-            gain = scale(backward.conjugate(), conversion / energy)
+            faded = _fade(stage[BACKWARD_ENERGY].real, forgetting, floor)
+            power, precision = (backward * backward.conjugate()).real, 1 / faded
+            energy, stage[CONVERSION] = faded + conversion * power, conversion
+            inverse += power * precision
+            conversion = 1 / inverse
+            gain = scale(backward.conjugate(), conversion * precision)
             error -= stage[LADDER] * backward
             stage[LADDER] += gain * error
-            stage[BACKWARD_ENERGY], stage[ERROR] = energy, backward
-            stage[CONVERSION], stage[GAIN] = conversion, gain
+            stage[BACKWARD_ENERGY], stage[ERROR], stage[GAIN] = energy, backward, gain
             forward, backward = next_forward, next_backward
         return d - error

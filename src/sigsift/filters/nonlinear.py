@@ -1,6 +1,5 @@
-"""The plan of `identify` and `cancel` for a kernel filter."""
+"""Choosing a kernel filter for `identify` and `cancel`."""
 
-from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -13,39 +12,18 @@ SEARCH_SAMPLES = 3000
 ONLINE_STEP = 0.02
 
 
-@dataclass(frozen=True, eq=False)
-class KernelPlan:
-    """It answers as a `Plan` does. The input keeps its offset, which matters to a nonlinear system."""
-
-    model: KernelFilter
-    input_offset: np.ndarray
-    desired_offset: float = 0.0
-    fixed: None = None
-    steady: None = None
-    notes: list[str] = field(default_factory=list)
-
-    @property
-    def n_taps(self) -> int:
-        return self.model.n_taps
-
-    def start_from_rest(self, x: np.ndarray, d: np.ndarray) -> np.ndarray:
-        """The first regressors lie apart from the others, so a local model takes no harm from them."""
-        return d
-
-    def make_filter(self, name: str | None, settings: dict[str, Any], **defaults: Any) -> KernelFilter:
-        self.model.sample_rate = settings.get("sample_rate", defaults["sample_rate"])
-        return self.model
-
-
-def make_kernel_plan(
+def choose_kernel_filter(
     kind: type[KernelFilter],
     x: np.ndarray,
     d: np.ndarray,
     n_taps: int | None,
     settings: dict[str, Any],
     online: bool,
-) -> KernelPlan:
-    """Of the loudest few thousand samples, learn the first half and choose by the error on the second."""
+) -> tuple[KernelFilter, float]:
+    """The filter, and the level to take off d. The input keeps its offset, which matters to such a system.
+
+    Of the loudest few thousand samples, it learns the first half and chooses by the error on the second.
+    """
     kind.require_real(np.result_type(x, d))
     # Every channel counts alike, and the kernel's width is in the units of the first.
     spreads = np.where(np.ptp(x, axis=0), x.std(axis=0), 1)
@@ -64,4 +42,4 @@ def make_kernel_plan(
         return energy((desired - level - model.apply(inputs))[half:])
 
     lags = [n_taps] if n_taps else [count for count in LAGS if count == 1 or count * x.shape[1] <= 64]
-    return KernelPlan(family.build(family.search(score, lags, None), **defaults), np.zeros(x.shape[1]), level)
+    return family.build(family.search(score, lags, None), **defaults), level

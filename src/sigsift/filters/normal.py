@@ -24,7 +24,7 @@ def transforms(length: int, *signals: np.ndarray) -> tuple[Callable, Callable]:
 def convolve_long(x: np.ndarray, weights: np.ndarray, output: np.ndarray) -> None:
     """Filter x, (n, channels), from rest with weights, (taps, channels), by overlap-save."""
     past = len(weights) - 1
-    size = 1 << min(4 * past, len(x) + past).bit_length()
+    size = 1 << min(3 * past, len(x) + past).bit_length()
     forward, inverse = (np.fft.fft, np.fft.ifft) if np.iscomplexobj(x) else (np.fft.rfft, np.fft.irfft)
     response, hop = forward(weights.T, size), size - past
     batch = hop * max(1, (1 << 16) // size)  # frames go through the FFT together, and stay in the cache

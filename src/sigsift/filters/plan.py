@@ -1,19 +1,19 @@
 """The choices that `identify` and `cancel` make from a first look at the signals."""
 
 import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from sigsift.checks import require_count
 from sigsift.errors import InputError
-from sigsift.filters.base import AdaptiveFilter
+from sigsift.filters.base import AdaptiveFilter, Result
 from sigsift.filters.catalog import find_filter
 from sigsift.filters.dictionary import KernelFilter
 from sigsift.filters.frequency import FrequencyKalman
 from sigsift.filters.lms import FixedStepFilter
-from sigsift.filters.nonlinear import KernelPlan, make_kernel_plan
+from sigsift.filters.nonlinear import choose_kernel_filter
 from sigsift.filters.normal import MAX_WEIGHTS
 from sigsift.filters.polish import LongFit
 from sigsift.filters.taps import STRETCHES, FixedFit, NestedFits, long_enough_fits, rest_before_event
@@ -39,11 +39,19 @@ class Plan:
     n_taps: int
     input_offset: np.ndarray
     desired_offset: complex
-    fixed: FixedFit | None  # None where the filter is too long for least squares
-    steady: int | None  # if the system changes: over how many samples it can pass as fixed
-    notes: list[str]
+    fixed: FixedFit | None = None  # unless the filter is nonlinear, or too long for least squares
+    steady: int | None = None  # if the system changes: over how many samples it can pass as fixed
+    notes: list[str] = field(default_factory=list)
+    kernel_filter: KernelFilter | None = None  # its search settles it whole
 
-    def start_from_rest(self, x: np.ndarray, d: np.ndarray) -> np.ndarray:
+    def teach(
+        self, model: AdaptiveFilter, start: int, x: np.ndarray, d: np.ndarray, record_every: int | None = None
+    ) -> tuple[Result, np.ndarray]:
+        """Run the block from sample `start`, less its offsets. Also returns what the filter learnt as d."""
+        target = d if start else self._start_from_rest(x, d)
+        return model.process(x if x.shape[1] > 1 else x[:, 0], target, record_every), target
+
+    def _start_from_rest(self, x: np.ndarray, d: np.ndarray) -> np.ndarray:
         """A signal's first block d, with its first samples replaced by what the fixed fit gives from rest.
 
         A filter starts with an empty delay line, but a recording seldom does. Left as they are,
@@ -61,6 +69,9 @@ class Plan:
 
         The user's `settings` must fit it, and `defaults` are used where they do.
         """
+        if self.kernel_filter:
+            self.kernel_filter.sample_rate = settings.get("sample_rate", defaults["sample_rate"])
+            return self.kernel_filter
         channels = self.x.shape[1]
         size = self.n_taps * channels
         if name is not None or "step_size" in settings:
@@ -115,12 +126,15 @@ def make_plan(
     name: str | None,
     settings: dict[str, Any],
     online: bool,
-) -> Plan | KernelPlan:
+) -> Plan:
     """x and d are an excerpt of the `whole`. An `online` filter is used while it learns."""
     if n_taps is not None:
         require_count(n_taps, "the number of taps")
     if name is not None and issubclass(kind := find_filter(name), KernelFilter):
-        return make_kernel_plan(kind, x, d, n_taps, settings, online)
+        model, level = choose_kernel_filter(kind, x, d, n_taps, settings, online)
+        return Plan(
+            x, d - level, whole.n_samples, model.n_taps, np.zeros(x.shape[1]), level, kernel_filter=model
+        )
     learning_span = whole.n_samples if online else 0
     fixed, steady, notes = _fit(x, d, n_taps, learning_span), None, []
     if fixed and fixed.rest is None:

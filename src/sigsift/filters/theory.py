@@ -47,7 +47,9 @@ def autocorrelation(x: ArrayLike, n_lags: int) -> np.ndarray:
         raise InputError(f"x must be one channel, not {samples.shape[1]}")
     require_count(n_lags, "n_lags", len(samples))
     if n_lags <= 128:  # an FFT takes longer
-        return np.array([np.vdot(samples[: len(samples) - k], samples[k:]) for k in range(n_lags)]) / len(samples)
+        return np.array([np.vdot(samples[: len(samples) - k], samples[k:]) for k in range(n_lags)]) / len(
+            samples
+        )
     return correlate(samples, samples, n_lags)[0, :, 0].conj() / len(samples)
 
 

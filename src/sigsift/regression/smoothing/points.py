@@ -180,7 +180,7 @@ class Points:
         else:
             step = min(-(-n // PIECES), 20_000)
             totals = workers.run(piece, [slice(i, i + step) for i in range(0, n, step)], recipe.jobs)
-        by_precision, by_point = (np.sum(parts, axis=0) for parts in zip(*totals, strict=True))
+        by_precision, by_point = (sum(parts[1:], parts[0]) for parts in zip(*totals, strict=True))
         if gradient.by_point:
             by_point = (by_point[:, 0] - recipe.scaled * by_point[:, 1]).ravel()[self.places]
         result = Fits(*answers, -0.5 * by_precision.sum(axis=(0, 2)), by_point)
@@ -239,4 +239,5 @@ def aligned(*shape: int) -> Array:
 
 def plain(values: Array) -> Array:
     """Any other layout would be compiled anew."""
-    return np.require(values, float, ["C", "W"])
+    is_plain = values.dtype == float and values.flags.carray  # a search asks thousands of times
+    return values if is_plain else np.array(values, float, order="C")
