@@ -1,3 +1,4 @@
+import gc
 import inspect
 import json
 import os
@@ -7,6 +8,8 @@ import numpy as np
 import pytest
 
 from sigsift.cli import main
+
+gc.set_threshold(50_000)  # as the command does, since it shortens compiling
 
 IN_COMPLEX64 = "NLMS", "IPNLMS", "RLS", "InverseQRRLS", "FrequencyKalman"
 

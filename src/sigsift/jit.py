@@ -11,7 +11,8 @@ from typing import Any, TypeVar
 
 import numba
 from numba.core import codegen, compiler
-from numba.extending import register_jitable
+from numba.core.cgutils import if_unlikely, unpack_tuple
+from numba.extending import intrinsic, register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -79,9 +80,38 @@ def compiled(function: Callable[..., Any], **parts: Callable[..., Any]) -> Calla
     numba also notices edits to the function's own file alone, so the name that it is cached under
     carries a digest of the package. Parts from elsewhere could change unnoticed, and are not cached.
     """
+    return _dispatcher(function, parts, nogil=True)
+
+
+def entry_point(function: Callable[..., None], examples: tuple[Any, ...], **parts: Callable[..., Any]) -> int:
+    """The address, for `call_at`, of a function compiled for arguments like these. It is cached likewise.
+
+    numba compiles whatever a function calls anew inside it. What calls an address is compiled only once.
+    """
+    dispatcher = _dispatcher(function, parts, no_cpython_wrapper=True)
+    dispatcher.compile(kinds := tuple(map(numba.typeof, examples)))
+    result = dispatcher.overloads[kinds]
+    return result.library.get_pointer_to_function(result.fndesc.llvm_func_name)
+
+
+@intrinsic
+def call_at(_: Any, address: Any, arguments: Any) -> Any:
+    """Call an `entry_point` with a tuple of arguments. Nothing checks that they are like its examples."""
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> None:
+        convention, kinds, none = context.call_conv, tuple(arguments), numba.types.none
+        function = builder.inttoptr(args[0], convention.get_function_type(none, kinds).as_pointer())
+        status, _ = convention.call_function(builder, function, none, kinds, unpack_tuple(builder, args[1]))
+        with if_unlikely(builder, status.is_error):
+            convention.return_status_propagate(builder, status)
+
+    return numba.types.void(address, arguments), emit
+
+
+def _dispatcher(function: Callable[..., Any], parts: dict[str, Callable[..., Any]], **options: Any) -> Any:
     variant = FunctionType(function.__code__, function.__globals__ | parts)
     variant.__qualname__ = "_".join([function.__name__, *map(_label, parts.values()), _package_digest()])
-    dispatcher = numba.njit(nogil=True, **OPTIONS)(variant)
+    dispatcher = numba.njit(**OPTIONS | options)(variant)
     if all(part.__module__.startswith("sigsift.") for part in parts.values()):
         with contextlib.suppress(RuntimeError):  # no writable cache folder: compile on each run
             dispatcher.enable_caching()

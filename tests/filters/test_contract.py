@@ -186,6 +186,23 @@ def test_a_setting_can_change_in_mid_stream_but_the_shape_cannot(rng):
     assert model.step_size == 1e-12
 
 
+def test_a_rule_of_ones_own_may_have_no_settings_and_may_raise():
+    class Counter(AdaptiveFilter):
+        @staticmethod
+        @filters.sample_rule
+        def rule(w, u, d, level, work, settings):
+            if d < 0:
+                raise ValueError("negative")
+            w[0] += 1
+            return w[0]
+
+    model = Counter(1)
+    assert model.process(np.ones(3), np.full(3, 9.0)).output.tolist() == [1, 2, 3]
+    with pytest.raises(ValueError, match="negative"):
+        model.process([1.0, 1], [9.0, -9])
+    assert model.weights == [3]
+
+
 @fixed_step
 def test_a_fixed_step_must_be_given(kind):
     with pytest.raises(InputError, match="needs a step_size"):

@@ -56,9 +56,8 @@ def _options(
 
 
 def main(args: list[str] | None = None) -> None:
-    atexit.register(
-        gc.freeze
-    )  # searching the libraries' objects for garbage at exit takes a third of a second
+    gc.set_threshold(50_000)  # at the default of 700, a sixth of compiling goes on collecting garbage
+    atexit.register(gc.freeze)  # and a third of a second on collecting it at exit
     for stop in signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM):
         if signal.getsignal(stop) == signal.SIG_DFL:  # unwind, so that no temporary file stays
             signal.signal(stop, lambda number, _: sys.exit(128 + number))

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from sigsift.checks import as_pair, as_samples, require_count, require_finite, require_within
 from sigsift.errors import DivergenceError, InputError
-from sigsift.filters.driver import DONE, Rule, convolve, copy_weights, make_driver
+from sigsift.filters.driver import DONE, Rule, convolve, copy_weights, drive, reader_address, rule_address
 from sigsift.filters.levels import COUNT, N_SLOTS
 from sigsift.filters.normal import convolve_long
 from sigsift.store import Model
@@ -59,12 +59,6 @@ class AdaptiveFilter(Model):
     _runaway: ClassVar[float] = math.inf  # the squared error, over d's peak power, that means divergence
     _read_weights: ClassVar[Callable[..., None]] = copy_weights
     _fixed: ClassVar[tuple[str, ...]] = ("n_taps", "regressors", "order")  # they shape the state
-    _drive: ClassVar[Callable[..., int]]
-
-    def __init_subclass__(cls) -> None:
-        super().__init_subclass__()
-        if "rule" in vars(cls):
-            cls._drive = staticmethod(make_driver(cls.rule, cls._read_weights))
 
     def __post_init__(self) -> None:
         require_count(self.n_taps, "n_taps", self.max_weights)
@@ -89,7 +83,7 @@ class AdaptiveFilter(Model):
 
     def __setstate__(self, attributes: dict[str, Any]) -> None:
         self.__dict__.update(attributes)
-        self._configure()  # the settings may hold an address in this process
+        self._configure()  # it holds addresses in this process
 
     def __setattr__(self, name: str, value: Any) -> None:
         """Settings such as `step_size` may change in mid-stream; the filter's shape may not."""
@@ -106,7 +100,12 @@ class AdaptiveFilter(Model):
             self._configure()
 
     def _configure(self) -> None:
-        self._options = self._settings(), bool(self.guard), self._restarts, self._runaway
+        self._options = np.array(self._settings(), float), bool(self.guard), self._restarts, self._runaway
+        self._rule = 0  # its address, once it is compiled for this filter's number type
+
+    def _link(self) -> int:
+        self._rule = rule_address(type(self).rule, len(self._options[0]), self._dtype, self._state[2].dtype)
+        return self._rule
 
     def _settings(self) -> tuple[float, ...]:
         settings = []
@@ -172,15 +171,18 @@ class AdaptiveFilter(Model):
             dtype = self._dtype
         assert isinstance(x, np.ndarray) and isinstance(d, np.ndarray)
         try:
-            n, records = len(d), self._no_records
+            n, records, every, reader = len(d), self._no_records, 0, 0
             self._reserve(n)
             if record_every is not None:
                 require_count(record_every, "record_every", 1 << 53)
                 n_records = (self.n_samples % record_every + n) // record_every
                 records = np.empty((n_records, self._record_width()), dtype)
-            output, error = np.empty(n, dtype), np.empty(n, dtype)
-            every = int(record_every or 0)
-            failed = self._drive(x.ravel(), d, output, error, records, every, *self._state, *self._options)
+                every = int(record_every)
+                reader = reader_address(type(self)._read_weights, dtype, self._state[2].dtype)
+            output, error, rule = np.empty(n, dtype), np.empty(n, dtype), self._rule or self._link()
+            failed = drive(
+                x.ravel(), d, output, error, records, every, reader, rule, *self._state, *self._options
+            )
             if failed != DONE:
                 self._fail(x, d, failed)
         finally:
@@ -240,6 +242,7 @@ class AdaptiveFilter(Model):
             )
         line = size if self._needs_line else channels
         weights, history = np.zeros(line, dtype), np.zeros(line - channels, dtype)
+        self._rule = 0
         self._dtype, self._row_shape, self._no_records = dtype, row_shape, np.empty((0, 0), dtype)
         self._state = weights, history, self._new_work(size, dtype), np.zeros(N_SLOTS)
 

@@ -1,12 +1,14 @@
-"""The one streaming loop that runs every filter."""
+"""The one streaming loop that runs every filter. It is compiled once a number type, and each rule apart."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import numpy as np
+from numba.np.unsafe.ndarray import to_fixed_tuple
 
 from sigsift.filters.levels import COUNT, PERIOD, Chunk, check_output, level_at, measure, review
-from sigsift.jit import compiled, inline, named_after
+from sigsift.jit import call_at, compiled, entry_point, inline, named_after
 from sigsift.simd import add as add_vectors
 from sigsift.simd import clear, copy, correlate, lanes, load, padded, store, sum_of_squares
 
@@ -40,13 +42,37 @@ def copy_weights(target: np.ndarray, weights: np.ndarray, work: np.ndarray) -> N
     copy(target, weights[: len(target)])
 
 
-def make_driver(rule: Rule, read_weights: Callable[..., None]) -> Callable[..., int]:
-    """Compile the loop around a rule."""
-    return compiled(_drive, _rule=rule, _read_weights=read_weights)
+@cache
+def rule_address(rule: Rule, n_settings: int, dtype: np.dtype, work_type: np.dtype) -> int:
+    """Compile a rule for `drive`."""
+
+    def as_tuple(settings: np.ndarray) -> Settings:
+        return to_fixed_tuple(settings, n_settings)
+
+    as_tuple.__qualname__ = f"settings_{n_settings}"
+    signal, gauge = np.zeros(1, dtype), np.zeros(1)
+    chunk = Chunk(signal, 0, 0, 0, signal, signal, gauge, gauge, gauge, signal)
+    examples = chunk, signal, np.zeros(1, work_type), gauge
+    return entry_point(_run_rule, examples, _part=rule, _as_tuple=inline(as_tuple))
 
 
-_rule: Any = None
-_read_weights: Any = None
+@cache
+def reader_address(read_weights: Callable[..., None], dtype: np.dtype, work_type: np.dtype) -> int:
+    """Compile `read_weights(target, weights, work)` for `drive`."""
+    examples = np.zeros(1, dtype), np.zeros(1, dtype), np.zeros(1, work_type)
+    return entry_point(_read, examples, _part=read_weights)
+
+
+_part: Any = None
+_as_tuple: Any = None
+
+
+def _run_rule(chunk: Chunk, weights: np.ndarray, work: np.ndarray, settings: np.ndarray) -> None:
+    _part(chunk, weights, work, _as_tuple(settings))
+
+
+def _read(target: np.ndarray, weights: np.ndarray, work: np.ndarray) -> None:
+    _part(target, weights, work)
 
 
 @inline
@@ -55,18 +81,21 @@ def _undo(work: np.ndarray, backup: np.ndarray, index: int) -> int:
     return index
 
 
-def _drive(
+@compiled
+def drive(
     x: np.ndarray,
     desired: np.ndarray,
     output: np.ndarray,
     error: np.ndarray,
     records: np.ndarray,
     record_every: int,
+    reader: int,
+    rule: int,
     kept_weights: np.ndarray,
     history: np.ndarray,
     work: np.ndarray,
     kept_levels: np.ndarray,
-    settings: Settings,
+    settings: np.ndarray,
     guard: bool,
     restart: bool,
     runaway: float,
@@ -99,7 +128,7 @@ def _drive(
         )
         if not measure(chunk, levels, guard):
             return _undo(work, backup, done)
-        _rule(chunk, weights, work, settings)
+        call_at(rule, (chunk, weights, work, settings))
         failed = check_output(chunk, error[done:end], levels, guard, runaway)
         if failed >= 0:
             return _undo(work, backup, done + failed)
@@ -107,7 +136,7 @@ def _drive(
             clear(weights)
             clear(work)
         if record_every and (start + count) % record_every == 0:
-            _read_weights(records[recorded], weights, work)
+            call_at(reader, (records[recorded], weights, work))
             recorded += 1
         copy(spare, line[count * stride :][:past])
         copy(line, spare[:past])

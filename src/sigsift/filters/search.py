@@ -15,6 +15,8 @@ from sigsift.kernels import KERNELS, Kernel
 LAGS = (1, 2, 3, 4, 6, 8, 11, 16, 24, 32)
 WIDTHS = tuple(2 ** (k / 2) for k in range(-6, 9))  # times the input's spread · √(regressor's length)
 REGULARIZATIONS = tuple(10.0**k for k in range(-8, 1))
+# A wider kernel with less ridge can be nearly the same model. Rounding, and so the units, must not decide.
+WORTH_A_MOVE = 0.998
 
 
 class Choice(NamedTuple):
@@ -88,7 +90,9 @@ class Family:
         else:
             grid = [sorted({(2 * k + 1) * len(axis) // 6 for k in range(3)}) for axis in axes]
         moves = [move for move in np.ndindex(3, 3, 3) if move.count(1) >= (2 if near else 1)]
-        best, last = best_with(itertools.product(*grid)), None
-        while best != last:
-            last, best = best, best_with(tuple(int(i) for i in np.add(best, m) - 1) for m in moves)
-        return choice(best)
+        best = best_with(itertools.product(*grid))
+        while True:
+            rival = best_with(tuple(int(i) for i in np.add(best, move) - 1) for move in moves)
+            if not scores[rival] < WORTH_A_MOVE * scores[best]:
+                return choice(best)
+            best = rival
