@@ -20,7 +20,7 @@ except ImportError:
     sys.exit("This needs a system that reports the CPU time of child processes, such as Linux")
 
 SHOWN = 10
-ENOUGH = 0.04  # seconds of rounds, after which the best stands
+ENOUGH = 0.02  # seconds of rounds, after which the best stands
 SLACK = 2  # on growth, for caches and logarithms
 
 
@@ -37,7 +37,7 @@ def cpu():
 
 def best(job):
     times = []
-    while sum(times) < ENOUGH or (len(times) < 2 and times[0] < 5 * ENOUGH):
+    while sum(times) < ENOUGH or (len(times) < 2 and times[0] < 10 * ENOUGH):
         start = cpu()
         job()
         times.append(cpu() - start)
@@ -45,8 +45,7 @@ def best(job):
 
 
 def measure(case):
-    for job in case.make(case.sizes[0]):  # this compiles and imports
-        job()
+    next(iter(case.make(case.sizes[0])))()  # this compiles and imports
     for size in case.sizes:
         ours, theirs = case.make(size)
         yield Timing(case, size, best(ours), case.repeats * best(theirs))
@@ -55,13 +54,14 @@ def measure(case):
 def show(title, timings):
     heading(title, "size", "sigsift", "beside", "its time", "ratio")
     for case, size, ours, theirs in timings:
+        ratio = f"{ours / theirs:.{int(ours < 10 * theirs)}f}×"
         row(
             case.name,
-            f"{size:,} {case.unit}",
+            f"{size:,} {case.unit}" if case.unit else "built in",
             seconds(ours),
             case.beside,
             seconds(theirs),
-            f"{ours / theirs:.2g}×" if ours < 10 * theirs else f"{ours / theirs:.0f}×",
+            ratio,
         )
     print()
 
@@ -82,14 +82,16 @@ def main(words=()):
                 results.append(list(measure(case)))
     if "--all" in words:
         show("work", [timing for timings in results for timing in timings])
-    print(f"{len(results)} cases. A ratio is sigsift's time over the other's.\n")
+    print(
+        f"{len(results)} cases, in {cpu():.0f} s of CPU time. A ratio is sigsift's time over the other's.\n"
+    )
     peers = [timings for timings in results if not timings[0].case.is_bound]
     show("behind a peer, large", worst(timings[-1] for timings in peers))
     show("behind a peer, small", worst(timings[0] for timings in peers))
     show("above a lower bound, large", worst(t[-1] for t in results if t[0].case.is_bound))
     steep = [
         f"{large.case.name}: {large.ours / usual.ours:.0f}×"
-        for *_, usual, large in results
+        for *_, usual, large in (timings for timings in results if len(timings) > 2)
         if large.ours / usual.ours > SLACK * (large.size / usual.size) ** large.case.order
     ]
     print("Growth faster than the job needs, at ten times the size:", "; ".join(steep) or "none")

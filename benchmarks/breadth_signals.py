@@ -60,6 +60,7 @@ def rls_loop(x, d, w, P, zero):
 def textbook(x, d, n_taps, is_square):
     x, d = (np.pad(signal, (n_taps, 0), "wrap") for signal in (x, d))
     loop, state = (rls_loop, [np.eye(n_taps, dtype=x.dtype)]) if is_square else (nlms_loop, [])
+    loop(x[:0], d, x[:n_taps], *state, x.dtype.type(0))  # this compiles
     return lambda: loop(x, d, np.zeros(n_taps, x.dtype), *map(np.copy, state), x.dtype.type(0))
 
 
@@ -128,9 +129,9 @@ def filter_cases():
 
 
 def least_squares(x, d, n_taps=32):
-    """With the length known, by correlations and Levinson's recursion."""
-    r, p = (scipy.signal.correlate(y, x)[len(x) - 1 :][:n_taps] for y in (x, d))
-    return scipy.signal.oaconvolve(x, scipy.linalg.solve_toeplitz(r, p))
+    """A fixed filter of known length, by correlations and Levinson's recursion."""
+    r, p = ([y[k:] @ x[: len(x) - k] for k in range(n_taps)] for y in (x, d))
+    return np.convolve(x, scipy.linalg.solve_toeplitz(r, p))
 
 
 def job(run, bound=least_squares):
@@ -179,18 +180,15 @@ def worked(name, n):
     return partial(run, *{"klms": [d], "conditioning": [x]}.get(name, [x, d])), partial(bare_figure, d)
 
 
-def bare_figure(values):
-    (figure := Figure((11, 7), 110)).add_subplot().plot(values[:: 1 + len(values) // 4000])
+def bare_figure(values, panels=1):
+    for panel in (figure := Figure((11, 7), 110)).subplots(panels, squeeze=False).flat:
+        panel.plot(values[:: 1 + len(values) // 1000])
     figure.savefig("bare.png")
 
 
-def figure_of(run):
-    def make(n):
-        x, d = signals(n, float, 8)
-        result = run(x, d)
-        return lambda: plot.save_figure(plot.plot_result(result), "figure.png"), partial(bare_figure, d)
-
-    return make
+def drawing(result):
+    bare = partial(bare_figure, np.arange(1000), len(plot.plot_result(result).axes))
+    return lambda: plot.save_figure(plot.plot_result(result), "figure.png"), bare
 
 
 def job_cases():
@@ -211,7 +209,7 @@ def job_cases():
             lambda x, d, f=function: f(x, 32), lambda x, d: [x[k:] @ x[: len(x) - k] for k in range(32)]
         )
         yield Case(f"theory, {function.__name__}", make, "32 dot products", LONG)
-    yield Case("theory, wiener", job(partial(theory.wiener, n_taps=32)), known, LONG)
+    yield Case("theory.wiener", job(partial(theory.wiener, n_taps=32)), known, LONG, is_bound=True)
     for rate in 8000, 16_000, 48_000:
         name, make = f"EchoCanceller, {rate // 1000} kHz, in calls of 10 ms", partial(echo, rate, rate // 100)
         yield Case(name, make, "speexdsp", (2, 6, 60), "s")
@@ -219,7 +217,7 @@ def job_cases():
     yield Case("monte_carlo, a cheap trial", trials, "a plain loop", (20, 2000, 20_000), "trials", True)
     yield Case("learning_curves", curves, "a plain loop", (10, 200, 2000), "trials", True)
     for name in "taps", "noise", "step_size", "iir", "tracking", "error_surface", "conditioning", "klms":
-        yield Case(f"study {name}", partial(worked, name), "a bare figure", SAMPLES, is_bound=True)
+        yield Case(f"study, {name}", partial(worked, name), "a bare figure", SAMPLES, is_bound=True)
     results = {
         "identify": filters.identify,
         "cancel": lambda x, d: filters.cancel(d, x),
@@ -227,7 +225,8 @@ def job_cases():
         "echo": lambda x, d: cancel_echo(d, x, 16_000),
     }
     for name, run in results.items():
-        yield Case(f"plot, {name}", figure_of(run), "a bare figure", SAMPLES, is_bound=True)
+        make = lambda n, run=run: drawing(run(*signals(n, float, 8)))  # noqa: E731
+        yield Case(f"plot, {name}", make, "as many bare panels", SAMPLES, is_bound=True)
 
 
 def reader(suffix, peer, n):

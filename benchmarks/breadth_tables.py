@@ -12,7 +12,7 @@ import polars as pl
 import scipy.io
 import scipy.sparse.linalg
 import soundfile
-from breadth_signals import bare_figure
+from breadth_signals import bare_figure, drawing
 from classify import dpkt_features, table, write_capture
 from estimation import problem
 from PIL import Image
@@ -26,12 +26,14 @@ from sklearn.preprocessing import StandardScaler
 from timing import Case, signals
 
 import sigsift
-from sigsift import classify, drones, plot
+from sigsift import classify, drones
 from sigsift.filters import NLMS
-from sigsift.io import read_arrays, read_table
+from sigsift.io import read_arrays, read_table, write_table
 from sigsift.io.images import read_image
 from sigsift.regression import KernelRegression, LinearMLE, estimate
 from sigsift.study import bias_variance
+from sigsift.study.classifiers import study_classifiers
+from sigsift.study.kernel_regression import study_kernel_regression
 
 ROWS, FEW_ROWS = (100, 10_000, 100_000), (100, 2000, 20_000)
 KERNELS = "gaussian", "cauchy", "picard", "uniform", "triangle", "cosine", "epanechnikov2"
@@ -123,11 +125,18 @@ def classifier_cases():
         )
 
 
-def figure(run, n):
-    result = run(*table(n, 10, 3))
-    return lambda: plot.save_figure(plot.plot_result(result), "figure.png"), partial(
-        bare_figure, np.arange(n)
-    )
+def on_file(run, n):
+    write_inputs(n)
+    return partial(run, f"{n}.csv"), partial(bare_figure, np.arange(n))
+
+
+def report_cases():
+    results = {"estimate": estimate, "classify": lambda *pair: classify.classify(pair, models="ridge")}
+    for name, run in results.items():
+        make = lambda n, run=run: drawing(run(*table(n, 10, 3)))  # noqa: E731
+        yield of_rows(f"plot, {name}", make, "as many bare panels", FEW_ROWS, is_bound=True)
+    for name, run in ("kernel-regression", study_kernel_regression), ("classifiers", study_classifiers):
+        yield of_rows(f"study, {name}", partial(on_file, run), "a bare figure", (100, 1000), is_bound=True)
 
 
 def write_sheet(path, values):
@@ -187,10 +196,13 @@ def file_cases():
     yield Case("read_image", picture, "Pillow", (64, 400, 4000), "pixels a side", True, 2)
     jobs = {"features": drones.features, "scan": lambda path: drones.scan(path, detector())}
     for name, job in jobs.items():
-        yield Case(f"drones.{name}", partial(capture, job), "dpkt", (6000, 10_000, 100_000), "packets")
-    results = {"estimate": estimate, "classify": lambda *pair: classify.classify(pair, models="ridge")}
-    for name, run in results.items():
-        yield of_rows(f"plot, {name}", partial(figure, run), "a bare figure", FEW_ROWS, is_bound=True)
+        yield Case(f"drones.{name}", partial(capture, job), "dpkt", (8000, 10_000, 100_000), "packets")
+
+    def writer(n):
+        columns = dict(zip("abcdefghij", problem(n, 10)[0].T, strict=True))
+        return partial(write_table, "o.csv", columns), lambda: pl.DataFrame(columns).write_csv("p.csv")
+
+    yield of_rows("write_table", writer, "polars", is_bound=True)
 
 
 @cache
@@ -231,7 +243,10 @@ def command_cases():
     ]:
         name, make = words.partition("#")[0].split(" -")[0].strip(), partial(command, words, libraries)
         yield of_rows(f"`sigsift {name}`", make, f"importing {libraries}", (100, 10_000), is_bound=True)
+    for words in "study mle", "study learning", "demo":
+        make = partial(command, words, "numba, matplotlib.figure")
+        yield Case(f"`sigsift {words}`", make, "importing numba, matplotlib", (100,), "", True)
 
 
 def cases():
-    return *regression_cases(), *classifier_cases(), *file_cases(), *command_cases()
+    return *regression_cases(), *classifier_cases(), *file_cases(), *report_cases(), *command_cases()

@@ -46,7 +46,7 @@ class Case(NamedTuple):
     name: str
     make: Callable
     beside: str
-    sizes: tuple[int, ...]  # a small one; and last, a usual one and ten times that
+    sizes: tuple[int, ...]  # small, usual and tenfold; a slow job may leave out the usual one
     unit: str = "samples"
     is_bound: bool = False  # the other does less, and so cannot be matched
     order: float = 1  # the power of the size with which the work must grow
