@@ -22,6 +22,13 @@ PARTS = {
 ON_ALL_CORES = {"regress", "classify"}
 
 
+def processor():
+    """As LLVM names it, such as znver3 for Zen 3."""
+    from llvmlite.binding import get_host_cpu_name
+
+    return f"{platform.machine()} {get_host_cpu_name()}"
+
+
 def one_core():
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
     if hasattr(os, "sched_setaffinity"):
@@ -29,7 +36,7 @@ def one_core():
 
 
 if __name__ == "__main__":
-    print(f"{platform.machine()}, Python {platform.python_version()}", flush=True)
+    print(f"{processor()}, Python {platform.python_version()}", flush=True)
     for part in sys.argv[1:] or PARTS:
         module, function = PARTS[part].split(".")
         setup = "" if part in ON_ALL_CORES else "import run; run.one_core();"
