@@ -21,7 +21,7 @@ except ImportError:
 
 SHOWN = 10
 ENOUGH = 0.02  # seconds of rounds, after which the best stands
-SLACK = 2  # on growth, for caches and logarithms
+SLACK = 2  # on the growth that the job needs, or that the other shows: for caches and logarithms
 
 
 class Timing(NamedTuple):
@@ -37,7 +37,7 @@ def cpu():
 
 def best(job):
     times = []
-    while sum(times) < ENOUGH or (len(times) < 2 and times[0] < 10 * ENOUGH):
+    while sum(times) < ENOUGH or (len(times) < 3 and sum(times) < 10 * ENOUGH):
         start = cpu()
         job()
         times.append(cpu() - start)
@@ -45,7 +45,8 @@ def best(job):
 
 
 def measure(case):
-    next(iter(case.make(case.sizes[0])))()  # this compiles and imports
+    if not case.name.startswith("`"):  # a command finds its loops compiled by the earlier cases
+        next(iter(case.make(case.sizes[0])))()
     for size in case.sizes:
         ours, theirs = case.make(size)
         yield Timing(case, size, best(ours), case.repeats * best(theirs))
@@ -54,7 +55,7 @@ def measure(case):
 def show(title, timings):
     heading(title, "size", "sigsift", "beside", "its time", "ratio")
     for case, size, ours, theirs in timings:
-        ratio = f"{ours / theirs:.{int(ours < 10 * theirs)}f}×"
+        ratio = f"{ours / theirs:.2g}×" if ours < 10 * theirs else f"{ours / theirs:.0f}×"
         row(
             case.name,
             f"{size:,} {case.unit}" if case.unit else "built in",
@@ -92,7 +93,7 @@ def main(words=()):
     steep = [
         f"{large.case.name}: {large.ours / usual.ours:.0f}×"
         for *_, usual, large in (timings for timings in results if len(timings) > 2)
-        if large.ours / usual.ours > SLACK * (large.size / usual.size) ** large.case.order
+        if large.ours / usual.ours > SLACK * max(10**large.case.order, large.theirs / usual.theirs)
     ]
     print("Growth faster than the job needs, at ten times the size:", "; ".join(steep) or "none")
 

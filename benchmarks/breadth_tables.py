@@ -232,7 +232,7 @@ def command_cases():
         ("cancel #.wav:1 #.wav:0 -o o.wav", "numba"),
         ("echo #.wav:1 #.wav:0 -o o.wav", "numba"),
         ("forecast #.npy", "numba"),
-        ("predict filter #.wav:0 -o o.wav", "numba"),
+        ("predict -o o.wav filter #.wav:0", "numba"),
         ("estimate #.csv #.csv:y", "polars, scipy.linalg"),
         ("regress #.csv --plot p.png", "numba, polars, sklearn.base, matplotlib.figure"),
         ("classify #.csv", "polars, sklearn.svm"),

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 import numpy as np
+from scipy import fft  # numpy's plans each transform anew, and takes rows one at a time
 
 MAX_WEIGHTS = 4096  # the equations take 128 MiB at this size
 
@@ -17,7 +18,7 @@ def transforms(length: int, *signals: np.ndarray) -> tuple[Callable, Callable]:
     unit = 1 << max(length.bit_length() - 3, 0)
     size = -(-length // unit) * unit  # 4 to 8 times a power of two
     is_complex = any(np.iscomplexobj(signal) for signal in signals)
-    forward, inverse = (np.fft.fft, np.fft.ifft) if is_complex else (np.fft.rfft, np.fft.irfft)
+    forward, inverse = (fft.fft, fft.ifft) if is_complex else (fft.rfft, fft.irfft)
     return lambda values: forward(values, size, axis=0), lambda values: inverse(values, size, axis=0)
 
 
@@ -25,7 +26,7 @@ def convolve_long(x: np.ndarray, weights: np.ndarray, output: np.ndarray) -> Non
     """Filter x, (n, channels), from rest with weights, (taps, channels), by overlap-save."""
     past = len(weights) - 1
     size = 1 << min(3 * past, len(x) + past).bit_length()
-    forward, inverse = (np.fft.fft, np.fft.ifft) if np.iscomplexobj(x) else (np.fft.rfft, np.fft.irfft)
+    forward, inverse = (fft.fft, fft.ifft) if np.iscomplexobj(x) else (fft.rfft, fft.irfft)
     response, hop = forward(weights.T, size), size - past
     batch = hop * max(1, (1 << 16) // size)  # frames go through the FFT together, and stay in the cache
     for start in range(0, len(x), batch):
