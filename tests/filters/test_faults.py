@@ -129,6 +129,16 @@ def test_a_nearly_silent_reference_never_makes_it_louder(kind, dtype, n_taps, qu
 
 
 @normalised
+@both_precisions
+def test_a_restart_just_before_the_reference_falls_silent_does_no_harm(kind, dtype, rng):
+    x = noise(rng, 12_000, dtype)
+    x[4096:6000] = 0
+    d = through(TAPS, x) + noise(rng, len(x), dtype) / 100
+    d[3800:4096], d[4096:6000] = d[3800:4096] / 100, noise(rng, 1904)  # the weights are now worse than none
+    assert power_db(kind(128).process(x, d).error[-1000:], d[-1000:]) < -20
+
+
+@normalised
 def test_weights_outlast_a_pause_in_the_reference(kind, rng):
     x = noise(rng, 60_000)
     x[5000:] *= 1e-5

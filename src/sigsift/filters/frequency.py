@@ -153,7 +153,10 @@ class FrequencyNLMS(FrequencyFilter):
                 x = get(inputs, k)
                 put(powers, k, get(powers, k) + along(x, x))
                 energy += along(x, x)
-        floor = regularization * total(energy) / f.bins + 2 * (level.norm - level.energy)  # the guard's part
+        mean = max(
+            total(energy) / f.bins, 1e-3 * level.energy
+        )  # a restart empties the ring, but not the line
+        floor = regularization * mean + 2 * (level.norm - level.energy)  # the guard's part
         for k in range(0, f.width, PACK):
             put(divisors, k, blank(powers) + (floor + np.finfo(powers.dtype).tiny))
         blur(powers[: f.bins], divisors, 0.5, 0.5)
