@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator
 
 from sigsift.plot.figures import AFTER, BEFORE, POINTS, literal, new_figure
 
@@ -57,7 +58,12 @@ def _draw_panel(axes: Axes, panel: Panel, across: int) -> None:
     axes.set(title=panel.title, xlabel=panel.xlabel, ylabel=panel.ylabel)
     axes.set(**{f"{axis}scale": "log" for axis in panel.log}, **{"ylim": panel.ylim} if panel.ylim else {})
     axes.margins(x=0.02)
-    axes.tick_params("x", which="minor", labelbottom=False)
+    if "x" in panel.log:
+        is_short = axes.get_xlim()[1] < 300 * axes.get_xlim()[0]
+        axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if is_short else (1,)))
+        axes.xaxis.set(major_formatter="{x:g}", minor_formatter="")
+    else:
+        axes.locator_params("x", integer=True)
     if axes.get_legend_handles_labels()[0]:
         axes.legend(ncols=across, loc="upper center", bbox_to_anchor=(0.5, -0.18), frameon=False, fontsize=9)
 

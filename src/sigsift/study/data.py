@@ -42,9 +42,9 @@ class System:
             require_count(given, f"the number of taps, for a study of {len(self.d):,} samples,", most)
         return given or min(identify(self.x, self.d).filter.n_taps, most)
 
-    def filters(self, n_taps: int) -> dict[str, AdaptiveFilter]:
-        step = LMS.safe_step(self.x, self.d, n_taps)
-        return {"LMS": LMS(n_taps, step), "RLS": RLS(n_taps, forgetting=1, guard=False)}
+    def filters(self, n_taps: int, forgetting: float = 1) -> dict[str, AdaptiveFilter]:
+        step, prior = LMS.safe_step(self.x, self.d, n_taps), 100 / np.mean(np.abs(self.x) ** 2)
+        return {"LMS": LMS(n_taps, step), "RLS": RLS(n_taps, forgetting, prior, guard=False)}
 
     def run(self, model: AdaptiveFilter, record_every: int | None = None) -> Result:
         """The result of a new copy of the filter; all NaN if it diverges."""

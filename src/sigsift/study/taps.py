@@ -67,7 +67,8 @@ def _spare_taps(system: System, length: int) -> Section:
     for name, model in system.filters(n_taps).items():
         samples, history = system.tracks(model, every)
         weights[name] = history[-1]
-        tracks = {f"tap {k}": (samples, track.real) for k, track in enumerate(history.T)}
+        late = samples > (1.5 * n_taps if name == "RLS" else 0)  # with fewer samples, its guesses are wild
+        tracks = {f"tap {k}": (samples[late], track.real) for k, track in enumerate(history[late].T)}
         panels.append(Panel(name, "sample", "weight", tracks, log="x", ylim=(-reach, reach)))
     rows = [{"tap": k} | {name: own[k].real for name, own in weights.items()} for k in range(min(length, 20))]
     return Section(

@@ -50,7 +50,7 @@ def _sections(suffix: str, system: System, n: int) -> list[Section]:
     tap, every = int(np.abs(new.weights - old.weights).argmax()), 1 + len(system.d) // 50_000
     rows, curves, tracks = [], {}, {}
     for forgetting in FORGETTING:
-        model = RLS(n, forgetting, guard=False)
+        model = system.filters(n, forgetting)["RLS"]
         result, (samples, history) = system.run(model), system.tracks(model, every)
         later = history[change // every :]
         to_old, to_new = (np.linalg.norm(later - fit.weights, axis=1) for fit in (old, new))
@@ -97,7 +97,7 @@ def _by_length(suffix: str, system: System, parts: list[System], lengths: list[i
     for name in "LMS", "RLS":
         curves = {}
         for n in lengths:
-            error = system.run(RLS(n, 0.99, guard=False) if name == "RLS" else system.filters(n)[name]).error
+            error = system.run(system.filters(n, 0.99)[name]).error
             curves[f"{n} tap{'s' * (n > 1)}"] = system.curve(error)
             rows[n][name] = system.db(settled(error[change:]))
         panels.append(Panel(name, "sample", LEVEL, curves))
