@@ -119,13 +119,13 @@ def filter_cases():
         for dtype in TYPES[:2]:
             make = partial(nonlinear, kind, dtype)  # KLMS grows, and the others do until they are full
             yield Case(f"{kind.__name__}, {dtype}", make, beside, (100, 1000, 10_000), is_bound=True, order=2)
-    for name, kernel in (kernels.WEIGHTINGS | {"polynomial": kernels.Polynomial(3)}).items():
+    for kernel in dict.fromkeys([*kernels.WEIGHTINGS.values(), kernels.Polynomial(3)]):
 
         def matrices(n, kernel=kernel):
             points = signals(4 * n, float)[0].reshape(n, 4)
             return partial(kernel, points, points[:300]), lambda: np.exp(cdist(points, points[:300]))
 
-        yield Case(f"kernel matrix, {name}", matrices, "cdist and exp", (10, 1000, 10_000), "rows")
+        yield Case(f"kernel matrix, {kernel}", matrices, "cdist and exp", (10, 1000, 10_000), "rows")
 
 
 def least_squares(x, d, n_taps=32):
@@ -226,7 +226,7 @@ def job_cases():
     }
     for name, run in results.items():
         make = lambda n, run=run: drawing(run(*signals(n, float, 8)))  # noqa: E731
-        yield Case(f"plot, {name}", make, "as many bare panels", SAMPLES, is_bound=True)
+        yield Case(f"plot, {name}", make, "as many bare panels", SAMPLES[::2], is_bound=True)
 
 
 def reader(suffix, peer, n):

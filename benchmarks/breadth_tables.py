@@ -90,7 +90,7 @@ def regression_cases():
     for options in *choices, *({"bandwidth_type": kind} for kind in ("shared", "point", "neighbors")):
         name = "KernelRegression, " + ", ".join(f"{key} {value}" for key, value in options.items())
         grid, make = "a grid of 100 bandwidths in numpy", partial(smoothing, **options)
-        yield of_rows(name, make, grid, (30, 150, 1500), is_bound=True, order=2, repeats=100)
+        yield of_rows(name, make, grid, (30, 100, 1000), is_bound=True, order=2, repeats=100)
 
 
 def classifier(ours, theirs, n):
@@ -134,7 +134,7 @@ def report_cases():
     results = {"estimate": estimate, "classify": lambda *pair: classify.classify(pair, models="ridge")}
     for name, run in results.items():
         make = lambda n, run=run: drawing(run(*table(n, 10, 3)))  # noqa: E731
-        yield of_rows(f"plot, {name}", make, "as many bare panels", FEW_ROWS, is_bound=True)
+        yield of_rows(f"plot, {name}", make, "as many bare panels", FEW_ROWS[::2], is_bound=True)
     for name, run in ("kernel-regression", study_kernel_regression), ("classifiers", study_classifiers):
         yield of_rows(f"study, {name}", partial(on_file, run), "a bare figure", (100, 1000), is_bound=True)
 

@@ -19,7 +19,7 @@ from sigsift.plot.figures import moving_power
 
 FIR, IIR = ([0.6, -0.35, 0.25, 0.15, -0.1], [1]), ([1], [1, -0.95, 0.15])  # numerators and denominators
 SHORTEST, MOST_TAPS, SAMPLES_A_TAP = 400, 64, 50
-FLOOR_DB = -120.0  # below it lies only rounding
+FLOOR_DB = -100.0  # below it lie only rounding and the prior of RLS
 LEVEL = "MSE over the output's power (dB)"
 
 
