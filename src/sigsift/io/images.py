@@ -26,6 +26,8 @@ def read_image(spec: PathLike, size: int) -> np.ndarray:
             levels: np.ndarray = np.nan_to_num(np.asarray(image, np.float32), posinf=0, neginf=0)
             levels = (levels - min(levels.min(), 0)) / ((levels.max() - min(levels.min(), 0)) or 1)
         else:
-            on_white = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
-            levels = np.asarray(on_white.convert("L"), np.float32) / 255
+            if image.has_transparency_data:
+                image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+            smaller = image.convert("L").reduce(max(min(image.size) // (8 * size), 1))
+            levels = np.asarray(smaller, np.float32) / 255
         return np.asarray(ImageOps.fit(Image.fromarray(levels), (size, size)), float).clip(0, 1)

@@ -204,10 +204,10 @@ def read_sheets(path: Path) -> dict[str, Table]:
 
 
 def _cell_text(cell: object) -> str:
-    written = str(cell).strip()
-    if isinstance(cell, float) and re.fullmatch(r"-?\d+\.\d{3}", written):
-        return written + "0"  # so that it cannot pass for a thousands point
-    return written
+    if not isinstance(cell, float):
+        return str(cell).strip()
+    written = repr(cell)  # three decimals get a fourth, so that the point cannot pass for a thousands point
+    return written + "0" if written[-4:-3] == "." and "e" not in written else written
 
 
 def _of_rows(name: str, rows: list[text.Row], found: layout.Layout, separator: str, first: int = 1) -> Table:
