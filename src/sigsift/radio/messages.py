@@ -6,7 +6,7 @@ import scipy.fft
 from sigsift.errors import InputError
 
 CODINGS = ("random", "packets", "manchester", "pwm", "ppm")
-SOUNDS = ("speech", "music", "tones")
+SOUNDS = ("speech", "music", "tones", "modem", "hiss", "whisper")
 
 
 def digits(rng: np.random.Generator, n: int, base: int, coding: str = "random") -> np.ndarray:
@@ -35,6 +35,9 @@ def _packets(rng: np.random.Generator, n: int, base: int) -> np.ndarray:
     packets = rng.integers(base, size=(n // size + 1, size))
     if rng.random() < 0.3:
         packets[rng.random(packets.shape) < rng.uniform(0, 0.6 / base**0.5)] = 0
+    if base <= 4 and rng.random() < 0.3:  # fields, each with its own favourite symbols
+        for field in np.split(packets, np.sort(rng.integers(size, size=3)), axis=1):
+            field[:] = rng.choice(base, field.shape, p=rng.dirichlet(np.full(base, 2.0)))
     if rng.random() < 0.2:
         packets[:] = packets[0]
     preamble = int(min(size, n) * rng.uniform(0.03, 0.6 / base**0.5))
@@ -52,6 +55,13 @@ def sound(rng: np.random.Generator, n: int, kind: str = "speech") -> np.ndarray:
         pitches, phases = rng.uniform(0.03, 0.4, (count := rng.integers(1, 5), 1)), rng.random((count, 1))
         source = rng.uniform(0.3, 1, count) @ np.cos(2 * np.pi * (pitches * t + phases))
         colour = np.ones_like(frequency)
+    elif kind in ("hiss", "whisper"):
+        source, colour = rng.standard_normal(size), 1 / (1 + (frequency / rng.uniform(0.1, 0.6)) ** 8)
+        if kind == "whisper":
+            source *= abs(_wandering(rng, size, rng.uniform(80, 800))) + 0.02
+    elif kind == "modem":  # two audio tones, as in packet radio
+        bits = rng.integers(2, size=size)[(t * rng.choice([0.0375, 0.15])).astype(int)]
+        source, colour = np.cos(2 * np.pi * np.cumsum(0.15 + 0.125 * bits)), np.ones_like(frequency)
     else:
         source = _voice(rng, size) if kind == "speech" else _instruments(rng, size)
         peaks, widths = rng.uniform(0.03, 0.38, (3, 1)), rng.uniform(0.01, 0.08, (3, 1))

@@ -59,6 +59,7 @@ class Style:
     index: float = 0.5  # FSK: tone spacing, and FM: peak deviation, over the symbol rate. AM: depth
     coding: str = "random"  # see messages.CODINGS
     sound: str = "speech"  # see messages.SOUNDS
+    compression: float = 0.0  # of the sound's loudness: 1 makes it constant
     carriers: int = 64  # OFDM: the FFT's size
     used: float = 0.8  # OFDM: the share of carriers with data
     prefix: float = 0.25  # OFDM: the cyclic prefix, as a share of the FFT
@@ -133,6 +134,9 @@ def transmit(
     if name not in ANALOGUE:
         return modulate(name, messages.digits(rng, n, _base(name), style.coding), times, style)
     sound = messages.sound(rng, n, style.sound)
+    if style.compression:
+        sound /= (np.convolve(abs(sound), np.hanning(9) / 4, "same") + 0.03) ** style.compression
+        sound /= np.quantile(abs(sound.real), 0.99)
     if name == "AM-SSB":
         return interpolated(sound if rng.random() < 0.5 else sound.conj(), times)
     if name == "AM-DSB":

@@ -10,10 +10,10 @@ from sigsift.jit import compiled
 
 STEPS = 128  # entries of a pulse's table in a symbol
 REACH = 8  # symbols on each side of a pulse's middle, at most
-PULSES = ("rrc", "rc", "rect", "gaussian", "half-sine")
+PULSES = ("rrc", "rc", "rect", "gaussian")
 
 
-@functools.lru_cache(64)
+@functools.lru_cache(512)
 def pulse(kind: str, shape: float) -> np.ndarray:
     """A pulse's table, symmetric about its middle entry.
 
@@ -29,8 +29,6 @@ def pulse(kind: str, shape: float) -> np.ndarray:
     elif kind in ("gaussian", "rect"):
         slope = np.pi * np.sqrt(2 / np.log(2)) * (shape if kind == "gaussian" else 1e3)
         table = (erf(slope * (t + 0.5)) - erf(slope * (t - 0.5))) / 2
-    elif kind == "half-sine":
-        table = np.cos(np.pi * t) * (abs(t) < 0.5)
     else:
         raise InputError(f"there is no pulse {kind!r}; use one of {', '.join(PULSES)}")
     unused = np.argmax(abs(table) > 1e-6) // STEPS * STEPS

@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 
 from sigsift.radio.channel import Channel
-from sigsift.radio.messages import SOUNDS
 from sigsift.radio.modulators import ANALOGUE, TONES, Style
 from sigsift.radio.pulses import gaussian_noise
 
@@ -22,8 +21,11 @@ def pick(rng: np.random.Generator, **odds: float) -> str:
 
 def random_style(name: str, rng: np.random.Generator) -> Style:
     if name in ANALOGUE:
-        low, high = {"AM-DSB": (0.3, 1), "WBFM": (1, 5)}.get(name, (0.15, 1))
-        return Style(index=spread(rng, low, high), sound=rng.choice(SOUNDS, p=[0.55, 0.35, 0.1]))
+        low, high = {"AM-DSB": (0.4, 1), "WBFM": (1, 5)}.get(name, (0.15, 1))
+        sound = pick(
+            rng, speech=4.5, whisper=1, music=3, tones=1.5, modem=name == "FM", hiss=1.5 * (name != "AM-SSB")
+        )
+        return Style(index=spread(rng, low, high), sound=sound, compression=max(rng.uniform(-0.3, 0.8), 0))
     coding = pick(rng, random=3, packets=1)
     if name == "OFDM":
         size, prefix = 2 ** int(rng.integers(5, 11)), rng.choice([1 / 4, 1 / 4, 1 / 8, 0.07])
@@ -41,7 +43,9 @@ def random_style(name: str, rng: np.random.Generator) -> Style:
             if name == "4FSK"
             else pick(rng, rect=5, gaussian=5, rrc=1)
         )
-        if name != "4FSK":
+        if name == "4FSK":
+            coding = pick(rng, random=1, packets=1)
+        else:
             coding = pick(rng, random=5, packets=4, manchester=1.5, pwm=0.5 * (name != "MSK"))
     else:
         kind = pick(rng, rrc=7, rc=1, rect=1 + (name == "BPSK"), gaussian=0.5)

@@ -1,0 +1,1 @@
+"""Generated recordings that are as varied and as flawed as real ones."""
