@@ -17,9 +17,10 @@ PARTS = {
     "classify": "classify.main",
     "modulation": "modulation.main",
     "breadth": "breadth.main",
+    "recognize": "recognize.main",
     "commands": "commands.main",
 }
-ON_ALL_CORES = {"regress", "classify"}
+ON_ALL_CORES = {"regress", "classify", "recognize"}
 
 
 def processor():

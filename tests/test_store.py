@@ -82,11 +82,18 @@ def test_a_damaged_model_is_refused(spoil, message, tmp_path):
 
 
 def test_every_kind_of_model_has_a_file():
-    for package in "checkpoint", "classify", "drones", "regression.kernel", "regression.linear.model":
+    for package in (
+        "checkpoint",
+        "classify",
+        "drones",
+        "radio.recognizer",
+        "regression.kernel",
+        "regression.linear.model",
+    ):
         importlib.import_module(f"sigsift.{package}")
     stored = b"".join(path.read_bytes() for path in MODELS.iterdir())
     for name, kind in store._classes.items():
-        is_ours = kind.__module__.startswith("sigsift.") and not kind.__module__.startswith("sigsift.radio")
+        is_ours = kind.__module__.startswith("sigsift.")
         if is_ours and not kind.__subclasses__() and kind is not kernels.Custom:  # which holds a function
             assert f'"{name}'.encode() in stored, name
 

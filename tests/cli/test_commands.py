@@ -150,6 +150,7 @@ def test_demo(sigsift, tmp_path):
     jobs = sigsift("demo", "-o", "a/b", "--json")["jobs"]
     assert jobs["Identify a system"]["taps chosen"] == 12
     assert jobs["Cancel noise"]["signal-to-noise ratio after the first second (dB)"] > 20
+    assert set(jobs["Recognise radio signals"].values()) == {6}
     assert (tmp_path / "a/b/report.html").read_text("utf-8").count("data:image/png") == len(jobs)
 
 

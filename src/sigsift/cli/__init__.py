@@ -22,6 +22,7 @@ from sigsift.cli import (
     info,
     predict,
     radio,
+    recognize,  # noqa: F401 (adds its commands to `radio`)
     regress,
     study,
 )

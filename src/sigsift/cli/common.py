@@ -41,6 +41,8 @@ Plot = Annotated[Path | None, typer.Option(metavar="FILE", help="Draw the result
 Save = Annotated[Path | None, typer.Option(metavar="MODEL", help="Save the model, for `predict`.")]
 Rate = Annotated[float | None, typer.Option(metavar="HZ", help="The sample rate of inputs other than audio.")]
 Jobs = Annotated[int | None, typer.Option(metavar="N", min=1, help="Threads. Default: all cores.")]
+Seed = Annotated[int, typer.Option(metavar="N", min=0, help="Seed of the random numbers.")]
+Cluster = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Work on this Dask scheduler.")]
 Taps = Annotated[
     int | None,
     typer.Option(metavar="N", min=1, help="Taps an input channel. Default: chosen on held-out samples."),

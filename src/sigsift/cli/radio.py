@@ -13,9 +13,6 @@ radio = typer.Typer(
     help="Make radio signals, and learn to name their modulation.",
 )
 
-Seed = Annotated[int, typer.Option(metavar="N", min=0, help="Seed of the random numbers.")]
-Jobs = Annotated[int | None, typer.Option(metavar="N", min=1, help="Threads. Default: all cores.")]
-
 
 @radio.command()
 def generate(
@@ -31,7 +28,7 @@ def generate(
         str | None, typer.Option(metavar="DB", help="Such as 10, or 0,10,20, or the default -20:18:2.")
     ] = None,
     length: Annotated[int, typer.Option(metavar="N", help="Samples a frame.")] = 128,
-    seed: Seed = 0,
+    seed: common.Seed = 0,
     as_json: common.Json = False,
 ) -> None:
     """Write a labelled data set of generated frames."""
@@ -86,8 +83,8 @@ def train(
     checkpoint: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Keep the progress here, and resume from it.")
     ] = None,
-    seed: Seed = 0,
-    jobs: Jobs = None,
+    seed: common.Seed = 0,
+    jobs: common.Jobs = None,
     plot: common.Plot = None,
     as_json: common.Json = False,
 ) -> None:
@@ -117,7 +114,7 @@ def evaluate(
         list[str],
         typer.Argument(metavar="MODEL... DATA...", help="Networks from `train`, and labelled frames."),
     ],
-    jobs: Jobs = None,
+    jobs: common.Jobs = None,
     plot: common.Plot = None,
     as_json: common.Json = False,
 ) -> None:

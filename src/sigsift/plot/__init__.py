@@ -12,6 +12,7 @@ from sigsift.plot.filters import plot_cancellation, plot_identification, plot_le
 from sigsift.plot.forecast import plot_forecast
 from sigsift.plot.linear import plot_linear_fit
 from sigsift.plot.modulation import plot_evaluation
+from sigsift.plot.recognition import plot_recognition
 from sigsift.plot.regress import plot_regression
 
 __all__ = [
@@ -25,6 +26,7 @@ __all__ = [
     "plot_learning_curves",
     "plot_linear_fit",
     "plot_prediction",
+    "plot_recognition",
     "plot_regression",
     "plot_result",
     "plot_scan",

@@ -1,9 +1,7 @@
 """Radio signals: making them, learning their modulations, and recognising them in recordings."""
 
-import importlib
-from typing import Any
+from sigsift.lazy import exports
 
-# Each name's module is imported on first use, so that no job waits for another's libraries.
 _HOMES = {
     "Channel": "channel",
     "CumulantClassifier": "cumulants",
@@ -11,6 +9,7 @@ _HOMES = {
     "Evaluation": "evaluation",
     "Frames": "generator",
     "MODULATIONS": "modulators",
+    "Recognizer": "recognizer",
     "Style": "modulators",
     "TrainedNetwork": "network",
     "evaluate": "evaluation",
@@ -19,14 +18,12 @@ _HOMES = {
     "modulate": "modulators",
     "name_frames": "evaluation",
     "open_dataset": "framefiles",
+    "recognize": "recognition",
+    "recognize_all": "recognition",
+    "teach": "teaching",
     "train": "training",
     "transmit": "modulators",
+    "tune": "tuning",
     "write_dataset": "framefiles",
 }
-__all__ = sorted(_HOMES)
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'sigsift.radio' has no attribute {name!r}")
-    return getattr(importlib.import_module(f"sigsift.radio.{_HOMES[name]}"), name)
+__all__, __getattr__, __dir__ = exports(__name__, _HOMES)

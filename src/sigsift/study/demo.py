@@ -15,6 +15,7 @@ from sigsift.study.demo_classify import classifying
 from sigsift.study.demo_drones import finding_drones
 from sigsift.study.demo_echo import echo
 from sigsift.study.demo_estimate import estimation
+from sigsift.study.demo_radio import listening
 from sigsift.study.demo_regress import smoothing
 
 REPORT = "report.html"
@@ -27,7 +28,7 @@ def run_demo(folder: PathLike, seed: int = 0) -> list[Section]:
     except OSError as error:
         raise InputError(f"{folder}: cannot be made a folder: {error.strerror}") from error
     on_signals = identification, cancelling, echo, convergence, forecasting
-    on_tables = estimation, smoothing, classifying, finding_drones
+    on_tables = estimation, smoothing, classifying, finding_drones, listening
     sections = [job(np.random.default_rng(seed)) for job in on_signals + on_tables]
     write_report(Path(folder) / REPORT, "sigsift demo", sections)
     return sections

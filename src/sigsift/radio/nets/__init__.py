@@ -12,12 +12,14 @@ from sigsift.radio.nets.compact import CompactNet
 from sigsift.radio.nets.convert import freeze, thaw
 from sigsift.radio.nets.fitting import Examples, fit
 from sigsift.radio.nets.layers import Net, build, find, seeded
+from sigsift.radio.nets.measured import MeasureNet
 
 __all__ = [
     "CLDNN",
     "CNN",
     "CompactNet",
     "Examples",
+    "MeasureNet",
     "Net",
     "build",
     "find",
