@@ -6,6 +6,7 @@ import numpy as np
 from scipy import fft  # numpy's plans each transform anew, and takes rows one at a time
 
 MAX_WEIGHTS = 4096  # the equations take 128 MiB at this size
+_CACHED = 1 << 15  # samples of an FFT that stays in the cache
 
 
 def columns(samples: np.ndarray) -> np.ndarray:
@@ -40,9 +41,15 @@ def convolve_long(x: np.ndarray, weights: np.ndarray, output: np.ndarray) -> Non
 
 def correlate(a: np.ndarray, x: np.ndarray, n_lags: int) -> np.ndarray:
     """c[i, lag, j] = Σ conj(a[n, i])·x[n - lag, j]."""
-    forward, inverse = transforms(len(x) + n_lags, a, x)
-    spectrum = forward(x).conj()
-    return np.stack([inverse(forward(column)[:, None] * spectrum)[:n_lags].conj() for column in a.T])
+    hop = max(_CACHED, 8 << n_lags.bit_length()) - 2 * n_lags
+    forward, inverse = transforms(min(len(x), hop + n_lags) + n_lags, a, x)
+    sums = np.zeros((a.shape[1], n_lags, x.shape[1]), np.result_type(a, x, float))
+    for start in range(0, len(x), hop):
+        past = min(start, n_lags)
+        spectrum = forward(x[start - past : start + hop]).conj()
+        for total, column in zip(sums, np.pad(a[start : start + hop], ((past, 0), (0, 0))).T, strict=True):
+            total += inverse(forward(column)[:, None] * spectrum)[:n_lags].conj()
+    return sums
 
 
 def normal_equations(
