@@ -17,6 +17,7 @@ _SYMBOL_RATES = dict.fromkeys(
 _SYMBOL_RATES |= {"OOK": ("pulses", 1), "2FSK": ("tones", 1), "4FSK": ("tones", 1)}
 _SYMBOL_RATES |= {"MSK": ("offset", 1), "OQPSK": ("offset", 0.5)}
 _SURE = 0.9
+_FEWEST = 12  # samples over which a signal that fills the band spreads its energy
 _FAINTEST = 1e-3  # of the noise in the whole band: anything weaker lies in a filter's stop band
 
 
@@ -105,10 +106,15 @@ def _is_signal(name: str, confidence: float, noise: float, box: Box, cutout: Cut
     if box.is_steady:
         is_line_in_noise = box.inner > 0.9 and cutout.bandwidth > 0.9
         return not is_line_in_noise and noise < 0.05 and (is_sure or cutout.snr_db > 5)
-    is_click = name == UNKNOWN and box.stop - box.start <= 3 * size
+    power = abs(cutout.whole).astype(float) ** 2
+    is_click = box.stop - box.start <= 3 * size and name == UNKNOWN
+    is_click |= power.sum() ** 2 < _FEWEST * (power @ power)
     if box.is_like_floor and (noise > 0.3 or name == "AM-SSB" or is_click):
         return False
-    is_long = (cutout.stop - cutout.start) * cutout.bandwidth > 60
+    cells = (cutout.stop - cutout.start) * cutout.bandwidth
+    if cells < 45 and name != "carrier":  # too few to hold a message: a spark, or a filter's ringing
+        return False
+    is_long = cells > 60
     if noise > 0.3 or name == UNKNOWN:
         return is_long and cutout.snr_db > 6
     return is_sure or is_long or cutout.snr_db > 10
