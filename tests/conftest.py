@@ -9,6 +9,7 @@ import pytest
 
 from sigsift.cli import main
 
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # some tests import ONNX Runtime themselves
 gc.set_threshold(50_000)  # as the command does, since it shortens compiling
 
 IN_COMPLEX64 = "NLMS", "IPNLMS", "RLS", "InverseQRRLS", "FrequencyKalman"

@@ -1,5 +1,8 @@
 import json
+import os
 import shutil
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -181,6 +184,13 @@ def test_bad_input(rng, tmp_path):
 
 def test_the_shipped_model_is_small():
     assert SHIPPED.stat().st_size < 2_000_000
+
+
+def test_onnx_runtimes_telemetry_is_off_before_it_loads():
+    code = "import os, sys, sigsift.radio.network; assert 'onnxruntime' not in sys.modules"
+    clean = {name: value for name, value in os.environ.items() if name != "ORT_DISABLE_TELEMETRY"}
+    line = [sys.executable, "-c", f"{code}; print(os.environ['ORT_DISABLE_TELEMETRY'])"]
+    assert subprocess.check_output(line, env=clean).strip() == b"1"
 
 
 def test_the_command(command, rng, tmp_path):

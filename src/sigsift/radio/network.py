@@ -1,6 +1,7 @@
 """A trained network, which is saved, loaded and run without torch."""
 
 import json
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -16,6 +17,9 @@ from sigsift.radio.graph import INPUT, Graph
 
 if TYPE_CHECKING:
     from sigsift.radio.nets import Net
+
+# ONNX Runtime reports its use to its makers unless this is set before it loads.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 BATCH_VALUES = 1 << 15  # of input a call: enough to hide its cost, and few enough for the cache
 _LEARNT = "settings", "graph", "weights", "n_parameters", "history", "provenance"
