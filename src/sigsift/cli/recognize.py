@@ -45,9 +45,8 @@ def recognize(
     if annotate:
         require_suffix(annotate, [".sigmf-meta"])
     recordings = [open_recording(file, rate, center, format) for file in files]
-    inputs = [path for recording in recordings for path in recording.paths] + [model] * bool(model)
     facts, lines = [], []
-    with common.writing([path for path in inputs if path and path.exists()], plot, annotate):
+    with common.writing(_inputs(recordings, model), plot, annotate):
         with common.progress_bar("Listening") as progress:
             for result in recognition.recognize_all(recordings, model, jobs, cluster, progress):
                 facts.append(result.facts())
@@ -56,6 +55,11 @@ def recognize(
         lines += [f"Wrote {path}" for path in (result.annotate(annotate) if annotate else [])]
     notes = list(dict.fromkeys(note for part in facts for note in part["notes"]))
     common.report(as_json, {"files": facts, "notes": notes} if files[1:] else facts[0], lines)
+
+
+def _inputs(recordings: list[Any], model: Path | None) -> list[Path]:
+    paths = [*(path for recording in recordings for path in recording.paths), model]
+    return [path for path in paths if path and path.exists()]
 
 
 def _table(facts: dict[str, Any]) -> list[str]:
@@ -117,8 +121,7 @@ def tune(
     from sigsift.radio import tuning
 
     recordings, options = [*map(open_recording, files)], common.given(scenes=scenes, epochs=epochs)
-    inputs = [path for recording in recordings for path in recording.paths] + [model] * bool(model)
-    with common.writing([path for path in inputs if path and path.exists()], None, save):
+    with common.writing(_inputs(recordings, model), None, save):
         with common.progress_bar("Tuning") as progress:
             result = tuning.tune(recordings, model, seed=seed, jobs=jobs, progress=progress, **options)
         common.write_extras(result, None, save)

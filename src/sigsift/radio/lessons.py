@@ -17,7 +17,7 @@ from sigsift.radio.variety import pick, spread
 CLASSES = (*NAMES, UNKNOWN, NOISE)
 # Scenes of each kind, in proportion. The kinds that vary most get most.
 _ODDS = dict.fromkeys(NAMES, 1.0) | {"OOK": 2, "2FSK": 2, "4FSK": 1.3, "FM": 1.3, "BPSK": 1.2, "carrier": 0.6}
-_ODDS |= dict.fromkeys(TAUGHT, 0.4) | {"many_tones": 0.6, "scattered": 0.8, "dense": 0.4, NOISE: 0.6, "": 0.8}
+_ODDS |= dict.fromkeys(TAUGHT, 0.4) | {"many_tones": 0.6, "scattered": 0.8, NOISE: 0.6, "": 0.8}
 
 
 class Lessons(NamedTuple):
@@ -51,13 +51,13 @@ def _lesson(rng: np.random.Generator) -> list[tuple[np.ndarray, str]]:
     if empty and rng.random() < (0.12 if kind else 1):
         chosen.append((empty[rng.integers(len(empty))], NOISE))
     return [
-        (measure(_shortened(cutout, rng))[0], UNKNOWN if name in TAUGHT else name)
+        (measure(_shortened(cutout))[0], UNKNOWN if name in TAUGHT else name)
         for box, name in chosen
         if (cutout := piece.cut_out(box)) and not (name == NOISE and cutout.is_bare)
     ]
 
 
-def _shortened(cutout: Cutout, rng: np.random.Generator) -> Cutout:
+def _shortened(cutout: Cutout) -> Cutout:
     """Later frames would teach little more than the first."""
     return replace(cutout, frames=cutout.frames[:2])
 

@@ -94,7 +94,8 @@ def recognize_all(
     recordings = [*map(open_recording, sources)]
     edges = [*map(_edges, recordings)]
     tasks = [(index, *span) for index, own in enumerate(edges) for span in pairwise(own)]
-    job = partial(_in_piece, recordings, as_recognizer(model))
+    recognizer = as_recognizer(model)
+    job = partial(_in_piece, recordings, recognizer)
     if jobs is None:
         jobs = min(workers.count(jobs), _THREADS)
     parts: list[_Part] = []
@@ -105,7 +106,7 @@ def recognize_all(
         if progress:
             progress(count / len(tasks))
         if stop == edges[index][-1]:
-            yield _assembled(recordings[index], parts, job.args[1], edges[index][1:-1])
+            yield _assembled(recordings[index], parts, recognizer, edges[index][1:-1])
             parts = []
 
 
@@ -154,7 +155,7 @@ def _emission(s: Sighting, recording: Recording) -> Emission:
         start=s.start / rate,
         duration=(s.stop - s.start) / rate,
         center=offset + ((recording.center or 0) if recording.rate else 0),
-        bandwidth=(s.high - s.low) * rate,
+        bandwidth=s.width * rate,
         offset=offset,
         snr_db=s.snr_db,
         power_db=float(10 * np.log10(s.power)),

@@ -106,10 +106,7 @@ def _is_signal(name: str, confidence: float, noise: float, box: Box, cutout: Cut
     if box.is_steady:
         is_line_in_noise = box.inner > 0.9 and cutout.bandwidth > 0.9
         return not is_line_in_noise and noise < 0.05 and (is_sure or cutout.snr_db > 5)
-    power = abs(cutout.whole).astype(float) ** 2
-    is_click = box.stop - box.start <= 3 * size and name == UNKNOWN
-    is_click |= power.sum() ** 2 < _FEWEST * (power @ power)
-    if box.is_like_floor and (noise > 0.3 or name == "AM-SSB" or is_click):
+    if box.is_like_floor and (noise > 0.3 or name == "AM-SSB" or _is_click(name, box, cutout, size)):
         return False
     cells = (cutout.stop - cutout.start) * cutout.bandwidth
     if cells < 45 and name != "carrier":  # too few to hold a message: a spark, or a filter's ringing
@@ -120,12 +117,18 @@ def _is_signal(name: str, confidence: float, noise: float, box: Box, cutout: Cut
     return is_sure or is_long or cutout.snr_db > 10
 
 
+def _is_click(name: str, box: Box, cutout: Cutout, size: int) -> bool:
+    power = abs(cutout.whole).astype(float) ** 2
+    is_brief = name == UNKNOWN and box.stop - box.start <= 3 * size
+    return bool(is_brief or power.sum() ** 2 < _FEWEST * (power @ power))
+
+
 def _is_during(box: Box, outer: Box) -> bool:
     return min(box.stop, outer.stop) - max(box.start, outer.start) > 0.7 * (box.stop - box.start)
 
 
 def _is_in_band(box: Box, named: Sighting, size: float = np.inf) -> bool:
-    middle, reach = (named.low + named.high) / 2, 0.6 * (named.high - named.low) + 1 / size
+    middle, reach = (named.low + named.high) / 2, 0.6 * named.width + 1 / size
     shared = min(box.high, middle + reach) - max(box.low, middle - reach)
     return shared > 0.3 * min(box.high - box.low, 2 * reach)
 
@@ -144,7 +147,7 @@ def _is_part(box: Box, outer: Box, named: Sighting, size: int) -> bool:
     if not _is_during(box, outer):
         return False
     if _is_in_band(box, named, size):
-        is_click = box.stop - box.start <= 3 * size and box.high - box.low > 3 * (named.high - named.low)
+        is_click = box.stop - box.start <= 3 * size and box.high - box.low > 3 * named.width
         is_covered = not (
             outer.is_steady and _is_vague(named) and (box.power > 0.2 * outer.power or _is_detail(box, outer))
         )
@@ -154,7 +157,7 @@ def _is_part(box: Box, outer: Box, named: Sighting, size: int) -> bool:
 
 def _is_skirt(box: Box, outer: Box, named: Sighting) -> bool:
     gap = max(box.low - outer.high, outer.low - box.high)
-    return _is_during(box, outer) and gap < 0.3 * (named.high - named.low) and box.power < 0.02 * outer.power
+    return _is_during(box, outer) and gap < 0.3 * named.width and box.power < 0.02 * outer.power
 
 
 def _is_shadow(box: Box, named: Sighting, strong: Box) -> bool:

@@ -1,5 +1,6 @@
 """Fine-tuning a recogniser on annotated SigMF recordings."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -77,12 +78,13 @@ def tune(
         raise InputError(
             f"the annotations have over {MAX_LABELS} different labels; a label names a kind of signal"
         )
+    totals = Counter(labels)
     learnt: list[Lessons] = []
     held: list[tuple[np.ndarray, int]] = []
     counts: dict[str, int] = {}
     for index, ((recording, annotation), label) in enumerate(zip(marked, labels, strict=True)):
         is_held = counts.get(classes[label], 0) % _HELD_OUT == _HELD_OUT - 1
-        count = 1 if is_held else int(np.clip(20 * _VIEWS // labels.count(label), 1, _VIEWS))
+        count = 1 if is_held else int(np.clip(20 * _VIEWS // totals[label], 1, _VIEWS))
         if views := list(_views(recording, annotation, count, rng)):
             counts[classes[label]] = counts.get(classes[label], 0) + 1
             held += [(views[0], label)] * is_held

@@ -25,6 +25,7 @@ class _Bursts:
         self.view, self.claimed = view, np.zeros(view.power.shape, bool)
         beside = np.pad(view.floor, 5, mode="edge")
         self.spur_free = np.flatnonzero(view.floor <= 3 * np.maximum(beside[:-10], beside[10:]))
+        self.plain_floor = self._past_spurs(view.floor)
         self.found: list[tuple[int, int, Band]] = []
 
     def find(self) -> list[Box]:
@@ -115,9 +116,10 @@ class _Bursts:
         width = int(min((10 * deviation / level) ** 2, 64))
         threshold = max(0.08 * level, min(5 * deviation / np.sqrt(max(width, 1)), 0.5 * level))
         is_on = smooth(excess, width) > threshold
-        is_on[seed[0] + excess[seed[0] : seed[1]].argmax()] = True
+        strongest = seed[0] + excess[seed[0] : seed[1]].argmax()
+        is_on[strongest] = True
         pulses = runs(is_on)
-        own = np.searchsorted(pulses[:, 1], seed[0] + excess[seed[0] : seed[1]].argmax(), "right")
+        own = np.searchsorted(pulses[:, 1], strongest, "right")
         longest = _GAP / core
         if core <= 3:  # its bandwidth is not resolved, so the pulses give the scale
             longest = max(longest, 8 * np.median(np.diff(pulses[max(own - 2, 0) : own + 3])))
@@ -129,25 +131,28 @@ class _Bursts:
     def _band(self, excess: np.ndarray, rows: np.ndarray, centre: int) -> Band | None:
         # Steady signals come and go by chance, so what they seem to add is not believed.
         chance, blur = 2 / np.sqrt(looks(len(rows), 1)), blur_for(len(rows))
-        floor = self._past_spurs(self.view.floor)
+        floor = self.plain_floor
         measured = smooth(
             np.maximum(excess - chance * (self.view.floor - floor), self._past_spurs(excess)), blur
         )
         excess = np.maximum(measured - 2 * smooth(floor, blur) / np.sqrt(looks(len(rows), blur)), 0)
         base = max(np.median(floor[max(centre - 8, 0) : centre + 8]), 1e-4 * excess[centre])
-        for band in (bands := find_bands(excess + base, blur, self.view, rows)):
-            inside = excess[band.low : band.high]
-            if band.low <= centre < band.high:
-                is_pedestal = band.inner or band.width == len(excess)
-                if not is_pedestal or np.count_nonzero(inside > base / 2) > 0.4 * band.width:
-                    if (level := np.median(inside) / 4) > base:  # a ripple must not cut a flat top
-                        for low, high in runs(smooth(excess, 7) > level).tolist():
-                            if low < band.high and high > band.low:
-                                band.low, band.high = min(low + 3, band.low), max(high - 3, band.high)
-                    band.power = excess[band.low : band.high].sum()
-                    spectrum = np.maximum(measured + base, base / 2)
-                    return with_sidebands(band, spectrum, len(rows), bands) if band.power else None
-        return None
+
+        def is_own(band: Band) -> bool:
+            is_pedestal = band.inner or band.width == len(excess)
+            is_filled = np.count_nonzero(excess[band.low : band.high] > base / 2) > 0.4 * band.width
+            return band.low <= centre < band.high and bool(is_filled or not is_pedestal)
+
+        bands = find_bands(excess + base, blur, self.view, rows)
+        if not (band := next(filter(is_own, bands), None)):
+            return None
+        if (level := np.median(excess[band.low : band.high]) / 4) > base:  # a ripple must not cut a flat top
+            for low, high in runs(smooth(excess, 7) > level).tolist():
+                if low < band.high and high > band.low:
+                    band.low, band.high = min(low + 3, band.low), max(high - 3, band.high)
+        band.power = excess[band.low : band.high].sum()
+        spectrum = np.maximum(measured + base, base / 2)
+        return with_sidebands(band, spectrum, len(rows), bands) if band.power else None
 
     def _past_spurs(self, spectrum: np.ndarray) -> np.ndarray:
         """With a straight line across each steady tone, which would otherwise cut a burst's band in two."""
@@ -179,7 +184,7 @@ class _Bursts:
         return False
 
     def _is_like_floor(self, excess: np.ndarray, band: Band) -> bool:
-        floor = self._past_spurs(self.view.floor)
+        floor = self.plain_floor
         if floor[band.low : band.high].sum() < 0.7 * floor.sum():
             return False
         is_passed = floor > 0.3 * (floor @ floor) / floor.sum()

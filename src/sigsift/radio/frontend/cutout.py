@@ -67,7 +67,7 @@ def cut_out(box: Box, transform: Callable[[int, int, int], np.ndarray]) -> Cutou
     if len(scaled) < MIN_SAMPLES or not power:
         return None
     scaled *= np.float32(np.mean(abs(scaled) ** 2) ** -0.5)
-    frames = _framed(scaled, may_split=line_share < 0.6)
+    frames = _framed(_packets(scaled) if line_share < 0.6 else [scaled])
     snr_db = 10 * np.log10(power / (noise * max(high - low, core) + 1e-9 * power))
     center = lowest / size + (low + high) / 2 * rate
     return Cutout(
@@ -75,19 +75,21 @@ def cut_out(box: Box, transform: Callable[[int, int, int], np.ndarray]) -> Cutou
     )
 
 
-def _framed(z: np.ndarray, may_split: bool) -> list[np.ndarray]:
+def _packets(z: np.ndarray) -> list[np.ndarray]:
     """A box may hold a train of packets, which then go into frames of their own, without their pauses."""
     power = smooth(z.real**2 + z.imag**2, 65)
     is_on = np.ones(len(z), bool)
     for start, stop in runs(power < 0.15 * (power @ power) / power.sum()):
         is_on[start:stop] = stop - start < _PAUSE
     packets = sorted((z[start:stop] for start, stop in runs(is_on)), key=len, reverse=True)
-    if not may_split or not packets or len(packets[0]) < _PACKET:
-        packets = [z]
-    kept = [packet for packet in packets if 2 * len(packet) > len(packets[0])]
-    return [frame for packet in kept for frame in np.array_split(packet, -(-len(packet) // FRAME))][
-        :MAX_FRAMES
-    ]
+    if not packets or len(packets[0]) < _PACKET:
+        return [z]
+    return [packet for packet in packets if 2 * len(packet) > len(packets[0])]
+
+
+def _framed(packets: list[np.ndarray]) -> list[np.ndarray]:
+    frames = [frame for packet in packets for frame in np.array_split(packet, -(-len(packet) // FRAME))]
+    return frames[:MAX_FRAMES]
 
 
 def _active(y: np.ndarray, noise: float) -> tuple[int, int]:

@@ -55,9 +55,9 @@ def sharp_lines(power: np.ndarray, low: float = 0, high: float = 1, count: int =
     return out
 
 
-def broad_lines(power: np.ndarray, low: float = 0, high: float = 1) -> np.ndarray:
+def broad_lines(power: np.ndarray) -> np.ndarray:
     out, pooled = np.empty((2, 3)), power.reshape(_COARSE, -1).sum(1)
-    _strongest(pooled, 1, 5, int(low * _COARSE), int(high * _COARSE), out)
+    _strongest(pooled, 1, 5, 0, _COARSE, out)
     return out
 
 

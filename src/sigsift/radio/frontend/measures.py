@@ -148,7 +148,7 @@ def _repetition(y: np.ndarray, core: float) -> list[float]:
     typical, best, beside = np.sqrt(np.mean(echoes[least:] ** 2)) + 1e-9, echoes[lag], int(2 / core) + 1
     products = y[lag:] * y[:-lag].conj()
     step = max(lag // 8, 1)
-    rhythm = power_spectra(products[: len(products) // step * step].reshape(-1, step).sum(1) + np.float32(0))
+    rhythm = power_spectra(products[: len(products) // step * step].reshape(-1, step).sum(1))
     low, high = (int(len(rhythm) * step / lag * k) for k in (0.72, 0.99))
     gated = (rhythm + rhythm[::-1])[low : high + 1].max() / (2 * np.median(rhythm) + 1e-20)
     twice = echoes[2 * lag - 1 : 2 * lag + 2].max(initial=0)
